@@ -49,7 +49,9 @@ func dayStart(day time.Time, zone *time.Location) int64 {
 func Pattern(text string) (*regexp.Regexp, error) { return regexp.Compile("(?i)" + text) }
 
 // IsWordRune reports whether `has` takes r as part of a word.
-func IsWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r) }
+func IsWordRune(r rune) bool {
+	return 'a' <= r && r <= 'z' || unicode.IsLetter(r) || unicode.IsDigit(r) || r > unicode.MaxASCII && unicode.IsMark(r)
+}
 
 // objection says why a field cannot be tested so, or is empty if it can.
 func objection(field Field, op Op, value Value) string {

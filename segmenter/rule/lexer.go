@@ -65,8 +65,8 @@ func scan(text string, offset int) (token, int) {
 			case '\\':
 				i++
 			case '"':
-				var value string
-				if json.Unmarshal([]byte(rest[:i+1]), &value) != nil {
+				value, ok := unquote(rest[:i+1])
+				if !ok {
 					return bad(`this is not a JSON string: write a backslash as \\ and a line break as \n`)
 				}
 				return token{stringToken, value, offset}, offset + i + 1
@@ -77,4 +77,14 @@ func scan(text string, offset int) (token, int) {
 		return bad(`put text in straight double quotes, as in "text"`)
 	}
 	return bad(fmt.Sprintf("unexpected character %q", first))
+}
+
+// unquote reads a JSON string. Most have no escape, and need no decoder.
+func unquote(quoted string) (string, bool) {
+	if !strings.ContainsFunc(quoted, func(r rune) bool { return r < ' ' || r == '\\' || r == utf8.RuneError }) {
+		return quoted[1 : len(quoted)-1], true
+	}
+	var text string
+	err := json.Unmarshal([]byte(quoted), &text)
+	return text, err == nil
 }

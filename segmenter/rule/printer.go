@@ -37,7 +37,7 @@ func (t *Test) String() string { return t.Field.String() + " " + t.comparison() 
 
 func (t *Test) comparison() string {
 	if len(t.Values) == 1 {
-		return fmt.Sprint(t.Op, " ", t.Values[0])
+		return string(t.Op) + " " + t.Values[0].String()
 	}
 	op, texts := t.Op, make([]string, len(t.Values))
 	if op == Equal {
@@ -46,7 +46,7 @@ func (t *Test) comparison() string {
 	for i, value := range t.Values {
 		texts[i] = value.String()
 	}
-	return fmt.Sprintf("%s [%s]", op, strings.Join(texts, ", "))
+	return string(op) + " [" + strings.Join(texts, ", ") + "]"
 }
 
 func (c *Condition) String() string {
@@ -55,9 +55,9 @@ func (c *Condition) String() string {
 		arguments = c.Field.String() + ", " + arguments
 	}
 	if c.Func == Sequence {
-		return fmt.Sprintf("%s(%s)", c.Func, arguments)
+		return string(c.Func) + "(" + arguments + ")"
 	}
-	return fmt.Sprintf("%s(%s) %s", c.Func, arguments, c.comparison())
+	return string(c.Func) + "(" + arguments + ") " + c.comparison()
 }
 
 func (f Field) String() string {
@@ -79,7 +79,7 @@ func (v Value) String() string {
 
 // quote writes a JSON string with the fewest escapes, so that the text never varies with a library.
 func quote(text string) string {
-	quoted := []byte{'"'}
+	quoted := append(make([]byte, 0, 64), '"')
 	for _, c := range []byte(text) {
 		switch {
 		case c == '"' || c == '\\':
