@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -20,8 +21,8 @@ type Document[T any] struct {
 }
 
 type envelope struct {
-	Format int             `json:"format"`
-	Value  json.RawMessage `json:"value"`
+	Format int `json:"format"`
+	Value  any `json:"value"`
 }
 
 func decode[T any](stored storage.Document) (Document[T], error) {
@@ -33,23 +34,16 @@ func decode[T any](stored storage.Document) (Document[T], error) {
 }
 
 func unmarshal(key string, body []byte, value any) error {
-	var e envelope
-	if err := json.Unmarshal(body, &e); err != nil {
+	e := envelope{Value: value}
+	err := json.Unmarshal(body, &e)
+	if err != nil && e.Format == 0 {
 		return fmt.Errorf("catalog entry %s: %w: %w", key, schemas.ErrDamaged, err)
 	}
-	if err := schemas.CheckFormat("catalog entry "+key, e.Format, documentFormat); err != nil {
-		return err
-	}
-	return json.Unmarshal(e.Value, value)
+	// The value of an unknown format may well not fit.
+	return cmp.Or(schemas.CheckFormat("catalog entry "+key, e.Format, documentFormat), err)
 }
 
-func marshal(value any) ([]byte, error) {
-	body, err := json.Marshal(value)
-	if err != nil {
-		return nil, err
-	}
-	return json.Marshal(envelope{documentFormat, body})
-}
+func marshal(value any) ([]byte, error) { return json.Marshal(envelope{documentFormat, value}) }
 
 // Get reads a document.
 func Get[T any](ctx context.Context, store storage.Catalog, key string) (Document[T], error) {
