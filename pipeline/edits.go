@@ -45,7 +45,7 @@ func (n *Node) Pin(ctx context.Context, instant int64) error {
 }
 
 // EditTopics gives sites their topics and, with wait, returns once those apply to past events.
-func (n *Node) EditTopics(ctx context.Context, rows schemas.Topics, replace, wait bool) error {
+func (n *Node) EditTopics(ctx context.Context, rows schemas.TopicTable, replace, wait bool) error {
 	s, err := n.Catalog.EditTopics(ctx, rows, replace)
 	if err != nil || !wait {
 		return err

@@ -95,10 +95,10 @@ func TestFlipsChangeAtTheirInstant(t *testing.T) {
 
 func TestTopicsRoundTrip(t *testing.T) {
 	topics := Topics{"carp.example": {"fishing", "sport"}, "рыба.рф": {"рыбалка"}}
-	data := topics.Encode()
+	data := topics.Table().Sorted().Encode()
 	read, err := DecodeTopics(data)
 	require.NoError(t, err)
-	require.Equal(t, topics, read)
+	require.Equal(t, topics, read.Map())
 	for size := range data {
 		_, err := DecodeTopics(data[:size])
 		require.ErrorIs(t, err, ErrDamaged)
@@ -119,7 +119,7 @@ func FuzzDecoders(f *testing.F) {
 	timeline := randomTimeline(random)
 	f.Add([]byte(HistoryOf("u", randomFacts(random)...).Facts))
 	f.Add(timeline.Append(nil))
-	f.Add(Topics{"a.example": {"b"}}.Encode())
+	f.Add(Topics{"a.example": {"b"}}.Table().Encode())
 	f.Fuzz(func(t *testing.T, data []byte) {
 		_ = new(Timeline).Decode(data) // any error will do, but no panic
 		_, _ = DecodeTopics(data)

@@ -28,9 +28,9 @@ func FuzzTimeline(f *testing.F) {
 }
 
 func FuzzTopics(f *testing.F) {
-	f.Add(Topics{"a.example": {"b", "c"}, "d.example": nil}.Encode())
+	f.Add(Topics{"a.example": {"b", "c"}, "d.example": nil}.Table().Sorted().Encode())
 	f.Fuzz(func(t *testing.T, data []byte) {
-		var table Topics
+		var table TopicTable
 		var err error
 		if fuzztest.Within(t, 300*len(data), func() { table, err = DecodeTopics(data) }); err != nil {
 			return

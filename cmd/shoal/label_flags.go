@@ -89,7 +89,7 @@ func (f *orderFlags) read(a *app) (schemas.SiteOrder, error) {
 		if err == nil && receipt.RejectedCount > 0 {
 			err = fmt.Errorf("line %d: %s", receipt.Rejected[0].Line, receipt.Rejected[0].Reason)
 		}
-		f.Controls = controls
+		f.Controls = controls.Map()
 		return inFile(f.controlsFile, err)
 	})
 	return f.SiteOrder, err

@@ -1,13 +1,14 @@
 package catalog
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/klauspost/compress/snappy"
+	"github.com/klauspost/compress/s2"
 
 	"shoal/schemas"
 	"shoal/storage"
@@ -27,7 +28,7 @@ func (b blob) key(part int) string { return fmt.Sprintf("blob/%s/%d", b.Name, pa
 
 func writeBlob(ctx context.Context, store storage.Catalog, data []byte) (blob, error) {
 	b := blob{Name: rand.Text()}
-	for part := range slices.Chunk(snappy.Encode(nil, data), storage.MaxDocumentBytes) {
+	for part := range slices.Chunk(s2.EncodeSnappy(nil, data), storage.MaxDocumentBytes) {
 		if _, err := store.Put(ctx, storage.Document{Key: b.key(b.Parts), Body: part}); err != nil {
 			return b, err
 		}
@@ -37,8 +38,8 @@ func writeBlob(ctx context.Context, store storage.Catalog, data []byte) (blob, e
 }
 
 func (b blob) read(ctx context.Context, store storage.Catalog) ([]byte, error) {
-	var packed []byte
-	for part := range b.Parts {
+	parts := make([][]byte, b.Parts)
+	for part := range parts {
 		doc, err := store.Get(ctx, b.key(part))
 		if err != nil {
 			return nil, err
@@ -46,9 +47,9 @@ func (b blob) read(ctx context.Context, store storage.Catalog) ([]byte, error) {
 		if doc.Version == 0 {
 			return nil, b.missing(ctx, store)
 		}
-		packed = append(packed, doc.Body...)
+		parts[part] = doc.Body
 	}
-	return snappy.Decode(nil, packed)
+	return s2.Decode(nil, bytes.Join(parts, nil))
 }
 
 func (b blob) missing(ctx context.Context, store storage.Catalog) error {

@@ -54,6 +54,7 @@ type Catalog struct {
 	log     *slog.Logger
 	current atomic.Pointer[Snapshot]
 	loading sync.Mutex
+	written atomic.Pointer[RuleSet] // by the last edit here, so that the next snapshot need not read it back
 
 	tombstones erasure.Set
 	burying    sync.Mutex
@@ -111,7 +112,7 @@ func (c *Catalog) adopt(ctx context.Context, doc Document[head]) (*Snapshot, err
 	if err := c.loadTombstones(ctx, previous, doc.Value.Erased); err != nil {
 		return nil, err
 	}
-	s, err := newSnapshot(ctx, c.store, doc, previous)
+	s, err := newSnapshot(ctx, c.store, doc, previous, c.written.Swap(nil))
 	if err == nil {
 		c.current.Store(s)
 	}

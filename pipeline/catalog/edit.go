@@ -8,7 +8,6 @@ import (
 
 	"shoal/schemas"
 	"shoal/segmenter"
-	"shoal/segmenter/enrich"
 	"shoal/segmenter/rule"
 )
 
@@ -25,7 +24,7 @@ func (c *Catalog) EditSegments(ctx context.Context, edit SegmentEdit) (*Snapshot
 		if sameSegments(rules.Segments, s.Wanted.Segments) {
 			return errUnchanged
 		}
-		return c.want(ctx, s, h, rules.Segments)
+		return c.want(ctx, s, h, rules)
 	})
 }
 
@@ -87,53 +86,14 @@ func (s *Snapshot) revise(rules segmenter.RuleSet, latest *schemas.Revision) err
 	return rules.Revise(s.Settings, earlier, latest)
 }
 
-// EditTopics gives the sites in rows those topics, and with replace takes all others away.
-// A site with no topics leaves the table.
-func (c *Catalog) EditTopics(ctx context.Context, rows schemas.Topics, replace bool) (*Snapshot, error) {
-	return c.ChangeTopics(ctx, func(table schemas.Topics) (changed bool) {
-		for site := range table {
-			if _, listed := rows[site]; replace && !listed {
-				delete(table, site)
-				changed = true
-			}
-		}
-		for site, topics := range rows {
-			changed = changed || !slices.Equal(table[site], topics)
-			if table[site] = topics; len(topics) == 0 {
-				delete(table, site)
-			}
-		}
-		return changed
-	})
-}
-
-// ChangeTopics stores what edit makes of the wanted topics table. edit may be called more than once.
-func (c *Catalog) ChangeTopics(ctx context.Context, edit func(table schemas.Topics) (changed bool)) (*Snapshot, error) {
-	return c.change(ctx, func(s *Snapshot, h *head) error {
-		table, err := s.Wanted.Table(ctx)
-		if err != nil {
-			return err
-		}
-		if !edit(table) {
-			return errUnchanged
-		}
-		rules := segmenter.RuleSet{Segments: slices.Clone(s.Wanted.Segments), Topics: enrich.NewTopics(table)}
-		if err := s.revise(rules, &h.Latest); err != nil {
-			return err
-		}
-		if h.Wanted.Topics, err = writeBlob(ctx, c.store, table.Encode()); err != nil {
-			return err
-		}
-		return c.want(ctx, s, h, rules.Segments)
-	})
-}
-
-// want makes segments the wanted ones, and serves at once whatever needs no backfill.
-func (c *Catalog) want(ctx context.Context, s *Snapshot, h *head, segments []schemas.Segment) (err error) {
+// want makes rules the wanted ones, and serves at once whatever needs no backfill.
+func (c *Catalog) want(ctx context.Context, s *Snapshot, h *head, rules segmenter.RuleSet) (err error) {
+	segments := rules.Segments
 	h.Settled, h.Wanted.Edit = true, h.Version
 	if h.Wanted.Segments, err = c.writeSegments(ctx, segments); err != nil {
 		return err
 	}
+	c.written.Store(writtenRuleSet(h.Wanted, rules))
 	if len(s.Served.Missing(segments)) == 0 {
 		h.Served, h.Building = h.Wanted, setRef{}
 		return nil

@@ -48,13 +48,24 @@ func loadRuleSet(ctx context.Context, store storage.Catalog, ref setRef, loaded 
 		return nil, err
 	}
 	err = unmarshal("segments", data, &set.Segments)
-	set.byRevision = make(map[schemas.Revision]int, len(set.Segments))
-	for i, segment := range set.Segments {
-		if set.byRevision[segment.Revision] = i; segment.Default {
-			set.defaults = append(set.defaults, i)
+	set.index()
+	return set, err
+}
+
+// writtenRuleSet returns what loadRuleSet can share of rules that have just been stored.
+func writtenRuleSet(ref setRef, rules segmenter.RuleSet) *RuleSet {
+	set := &RuleSet{Segments: rules.Segments, ref: ref, topics: &lazy[*enrich.Topics]{value: rules.Topics, made: true}}
+	set.index()
+	return set
+}
+
+func (r *RuleSet) index() {
+	r.byRevision = make(map[schemas.Revision]int, len(r.Segments))
+	for i, segment := range r.Segments {
+		if r.byRevision[segment.Revision] = i; segment.Default {
+			r.defaults = append(r.defaults, i)
 		}
 	}
-	return set, err
 }
 
 // Find returns the segment with an id, or nil.
@@ -77,14 +88,13 @@ func (r *RuleSet) Missing(segments []schemas.Segment) []schemas.Segment {
 	return slices.DeleteFunc(slices.Clone(segments), func(s schemas.Segment) bool { return r.Has(s.Revision) })
 }
 
-// Table reads the topics table afresh, for the caller to keep or change.
-func (r *RuleSet) Table(ctx context.Context) (schemas.Topics, error) {
+func (r *RuleSet) table(ctx context.Context) (schemas.TopicTable, error) {
 	if r.ref.Topics == (blob{}) {
-		return schemas.Topics{}, nil
+		return schemas.TopicTable{}, nil
 	}
 	data, err := r.ref.Topics.read(ctx, r.store)
 	if err != nil {
-		return nil, err
+		return schemas.TopicTable{}, err
 	}
 	return schemas.DecodeTopics(data)
 }
@@ -92,8 +102,8 @@ func (r *RuleSet) Table(ctx context.Context) (schemas.Topics, error) {
 // Rules returns the set as the segmenter takes it.
 func (r *RuleSet) Rules(ctx context.Context) (segmenter.RuleSet, error) {
 	topics, err := r.topics.get(func() (*enrich.Topics, error) {
-		table, err := r.Table(ctx)
-		return enrich.NewTopics(table), err
+		table, err := r.table(ctx)
+		return enrich.IndexTopics(table), err
 	})
 	return segmenter.RuleSet{Segments: r.Segments, Topics: topics}, err
 }

@@ -26,16 +26,16 @@ type Snapshot struct {
 // programs are compiled on first use, and shared by the snapshots that have the same rules.
 type programs struct{ whole, served, pending lazy[*segmenter.Program] }
 
-func newSnapshot(ctx context.Context, store storage.Catalog, doc Document[head], previous *Snapshot) (*Snapshot, error) {
+func newSnapshot(ctx context.Context, store storage.Catalog, doc Document[head], previous *Snapshot, written *RuleSet) (*Snapshot, error) {
 	h := doc.Value
 	zone, err := time.LoadLocation(h.Zone)
 	if err != nil {
 		return nil, err
 	}
 	s := &Snapshot{Settings: segmenter.Settings{Retention: h.Retention, Zone: zone}, head: h, stored: doc.Version, programs: new(programs)}
-	var loaded []*RuleSet
+	loaded := []*RuleSet{written}
 	if previous != nil {
-		loaded = []*RuleSet{previous.Served, previous.Building, previous.Wanted}
+		loaded = append(loaded, previous.Served, previous.Building, previous.Wanted)
 		if was := previous.head; was.Served == h.Served && was.Building == h.Building && was.Retention == h.Retention && was.Zone == h.Zone {
 			s.programs = previous.programs
 		}
@@ -89,6 +89,9 @@ func (s *Snapshot) ServedProgram(ctx context.Context) (*segmenter.Program, error
 // PendingProgram returns the segments that the backfill under way is for, with those they name.
 func (s *Snapshot) PendingProgram(ctx context.Context) (*segmenter.Program, error) {
 	return s.programs.pending.get(func() (*segmenter.Program, error) {
+		if len(s.Served.Segments) == 0 {
+			return s.Program(ctx) // it is the same
+		}
 		ids := []string{}
 		for _, segment := range s.Served.Missing(s.Building.Segments) {
 			ids = append(ids, segment.ID)

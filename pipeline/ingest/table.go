@@ -67,6 +67,7 @@ var errQuote = errors.New(`a quoted cell is not closed, or has a lone " inside: 
 // rows parses whole lines, leaving out empty rows. A row with a quote left open costs its first line only.
 // Unless the text is final, it returns the lines of a last row that may go on in the next block.
 func (d dialect) rows(text []byte, line int, final bool) (rows []tableRow, unfinished []byte) {
+	rows = make([]tableRow, 0, min(bytes.Count(text, []byte("\n")), len(text)/16)+1) // a text may be all blank lines
 	for r, start := d.reader(text), 0; ; start = int(r.InputOffset()) {
 		cells, err := r.Read()
 		if errors.Is(err, io.EOF) {

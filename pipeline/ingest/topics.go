@@ -3,28 +3,21 @@ package ingest
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"shoal/schemas"
 	"shoal/segmenter/rule"
 )
 
-// ReadTopics reads rows of site and topic. A row with an empty topic lists its site with none. rejects may be nil.
-func ReadTopics(file io.Reader, rejects *Rejects) (schemas.Topics, schemas.Receipt, error) {
-	topics := schemas.Topics{}
+// ReadTopics reads rows of site and topic into a sorted table. A row with an empty topic lists its site with none. rejects may be nil.
+func ReadTopics(file io.Reader, rejects *Rejects) (schemas.TopicTable, schemas.Receipt, error) {
+	var table schemas.TopicTable
 	var columns topicColumns
-	receipt, err := readTable(file, rejects, columns.find, func(cells []string) error { return columns.add(topics, cells) })
+	receipt, err := readTable(file, rejects, columns.find, func(cells []string) error { return columns.add(&table, cells) })
 	if err != nil {
-		return nil, receipt, err
+		return schemas.TopicTable{}, receipt, err
 	}
-	for site, names := range topics {
-		if len(names) > 1 {
-			slices.Sort(names)
-			topics[site] = slices.Compact(names)
-		}
-	}
-	return topics, receipt, nil
+	return table.Sorted(), receipt, nil
 }
 
 type topicColumns struct{ site, topic, count int }
@@ -45,7 +38,7 @@ func (c *topicColumns) find(head []byte) (dialect, []byte, error) {
 	return d, skipped, nil
 }
 
-func (c *topicColumns) add(topics schemas.Topics, cells []string) error {
+func (c *topicColumns) add(table *schemas.TopicTable, cells []string) error {
 	if len(cells) <= max(c.site, c.topic) || !allEmpty(cells[min(len(cells), c.count):]) {
 		return fmt.Errorf("expected %d cells, found %d: give a site one row for each topic", c.count, len(cells))
 	}
@@ -53,11 +46,11 @@ func (c *topicColumns) add(topics schemas.Topics, cells []string) error {
 	if err != nil {
 		return err
 	}
-	names := topics[site]
 	if topic := strings.TrimSpace(cells[c.topic]); topic != "" {
-		names = append(names, topic)
+		table.Add(site, topic)
+	} else {
+		table.Add(site)
 	}
-	topics[site] = names
 	return nil
 }
 

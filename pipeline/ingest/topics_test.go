@@ -23,14 +23,14 @@ func TestTopicsAsPeopleSaveThem(t *testing.T) {
 		topics, receipt, err := ReadTopics(strings.NewReader(file), nil)
 		require.NoError(t, err)
 		require.Empty(t, receipt.Rejected)
-		require.Equal(t, schemas.Topics{"carp.example": {"fishing", "rods, reels"}, "пример.рф": nil}, topics, "%q", file)
+		require.Equal(t, schemas.Topics{"carp.example": {"fishing", "rods, reels"}, "пример.рф": nil}, topics.Map(), "%q", file)
 	}
 }
 
 func TestBadTopics(t *testing.T) {
 	topics, receipt, err := ReadTopics(strings.NewReader("site,topic\na.example/sport,x\nnot a site,x\na.example,x,y\na.example\nb.example,x\n"), nil)
 	require.NoError(t, err)
-	require.Equal(t, schemas.Topics{"b.example": {"x"}}, topics)
+	require.Equal(t, schemas.Topics{"b.example": {"x"}}, topics.Map())
 	require.Equal(t, []int{2, 3, 4, 5}, outcome{Receipt: receipt}.rejectedLines())
 
 	// Half a file would take topics from the sites in the other half.
@@ -59,7 +59,7 @@ func TestDomainLists(t *testing.T) {
 	require.NoError(t, lists.WriteCSV(&table))
 	topics, receipt, err := ReadTopics(&table, nil)
 	require.NoError(t, err)
-	require.Equal(t, schemas.Topics{"carp.example": {"fishing", "rods, reels"}, "203.0.113.7": {"fishing"}, "news.example": {"press"}}, topics)
+	require.Equal(t, schemas.Topics{"carp.example": {"fishing", "rods, reels"}, "203.0.113.7": {"fishing"}, "news.example": {"press"}}, topics.Map())
 	var places []string
 	for _, rejection := range receipt.Rejected {
 		file, line := lists.Locate(rejection.Line)
@@ -91,6 +91,6 @@ func FuzzReadTopics(f *testing.F) {
 	f.Fuzz(func(t *testing.T, file string) {
 		topics, receipt, err := ReadTopics(strings.NewReader(file), nil)
 		require.True(t, err == nil || schemas.IsRefusal(err), err)
-		require.LessOrEqual(t, len(topics), receipt.Accepted)
+		require.LessOrEqual(t, topics.Len(), receipt.Accepted)
 	})
 }
