@@ -1,10 +1,7 @@
 package segmenter
 
 import (
-	"fmt"
 	"slices"
-
-	"github.com/coregx/ahocorasick"
 
 	"shoal/segmenter/enrich"
 	"shoal/segmenter/rule"
@@ -87,58 +84,6 @@ func (x *testIndex) appendPassed(dst []int32, values []string, space *textSpace)
 		if x.stems.automaton != nil {
 			space.text = space.stemmer.Append(space.text[:0], value)
 			dst = x.stems.appendFound(dst, space.text)
-		}
-	}
-	return dst
-}
-
-// patterns finds many substrings in one pass.
-type patterns struct {
-	numbers   map[string]int
-	texts     []string
-	seekers   [][]seeker // by pattern
-	automaton *ahocorasick.Automaton
-	sieve     *sieve // may be nil
-}
-
-// seeker is a test that looks for a pattern.
-type seeker struct {
-	test    int32
-	atStart bool
-}
-
-func (p *patterns) add(text string, s seeker) {
-	number, seen := p.numbers[text]
-	if !seen {
-		if p.numbers == nil {
-			p.numbers = map[string]int{}
-		}
-		number = len(p.texts)
-		p.numbers[text], p.texts, p.seekers = number, append(p.texts, text), append(p.seekers, nil)
-	}
-	p.seekers[number] = append(p.seekers[number], s)
-}
-
-func (p *patterns) build() (err error) {
-	if len(p.texts) == 0 {
-		return nil
-	}
-	p.sieve = newSieve(p.texts)
-	if p.automaton, err = ahocorasick.NewBuilder().AddStrings(p.texts).Build(); err != nil {
-		return fmt.Errorf("indexing %d text patterns: %w", len(p.texts), err)
-	}
-	return nil
-}
-
-func (p *patterns) appendFound(dst []int32, text []byte) []int32 {
-	if p.sieve != nil && !p.sieve.passes(text) {
-		return dst
-	}
-	for _, match := range p.automaton.FindAllOverlapping(text) {
-		for _, s := range p.seekers[match.PatternID] {
-			if !s.atStart || match.Start == 0 {
-				dst = append(dst, s.test)
-			}
 		}
 	}
 	return dst
