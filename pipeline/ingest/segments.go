@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -22,40 +23,80 @@ type SegmentsFile struct {
 	Definitions []schemas.Definition
 
 	name, text string
-	lineStarts []int
+	places     yamlPlaces
 	rules      map[string]*yaml.Node
 }
 
 // lineEnds does what YAML does, so that its lines are those of the text.
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
+// The library holds a whole document, at 200 bytes a node, before any of it can be checked.
+// So a file with more indicators than this has its start checked first.
+const firstProbe = 1 << 17
+
 // ReadSegments reads a segments file. name is for messages.
 func ReadSegments(name string, text []byte) (*SegmentsFile, error) {
-	f := &SegmentsFile{name: name, text: lineEnds.Replace(strings.TrimPrefix(string(text), byteOrderMark)), rules: map[string]*yaml.Node{}}
+	return readSegments(name, text, firstProbe)
+}
+
+func readSegments(name string, text []byte, indicators int) (*SegmentsFile, error) {
+	f := &SegmentsFile{name: name, text: lineEnds.Replace(strings.TrimPrefix(string(text), byteOrderMark))}
 	if !utf8.ValidString(f.text) {
 		return nil, f.errorAt(strings.IndexRune(f.text, utf8.RuneError), schemas.ErrNotUTF8.Error())
 	}
-	f.lineStarts = []int{0}
-	for i, r := range f.text {
-		if strings.ContainsRune("\n\u0085\u2028\u2029", r) { // all that YAML counts
-			f.lineStarts = append(f.lineStarts, i+utf8.RuneLen(r))
+	f.places = placesOf(f.text)
+	for start := range yamlStarts(f.text, indicators) {
+		if err := f.probe(start); err != nil {
+			return nil, err
 		}
 	}
-	decoder := yaml.NewDecoder(strings.NewReader(f.text))
+	if _, err := f.read(f.text); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// probe returns a mistake in a start of the file, if it is too far from the cut to come of that.
+func (f *SegmentsFile) probe(start string) error {
+	const moreThanASegment = 16 // nodes
+	document, err := f.read(start)
+	if mistake, ok := errors.AsType[*rule.Error](err); ok && document != nil && f.nodesAfter(document, mistake.Offset, moreThanASegment) == moreThanASegment {
+		return err
+	}
+	return nil
+}
+
+// nodesAfter counts, up to some number, the nodes within one that start after an offset.
+func (f *SegmentsFile) nodesAfter(node *yaml.Node, offset, most int) (count int) {
+	for _, child := range slices.Backward(node.Content) {
+		if count == most {
+			break
+		}
+		if count += f.nodesAfter(child, offset, most-count); count < most && f.offset(child) > offset {
+			count++
+		}
+	}
+	return count
+}
+
+// read takes the definitions from the file's text, or from a start of it. A mistake in valid YAML comes with its document.
+func (f *SegmentsFile) read(text string) (*yaml.Node, error) {
+	f.Definitions, f.rules = nil, map[string]*yaml.Node{}
+	decoder := yaml.NewDecoder(strings.NewReader(text))
 	for documents := 0; ; documents++ {
 		var document yaml.Node
 		err := decoder.Decode(&document)
 		switch {
 		case errors.Is(err, io.EOF) && documents == 0:
-			return nil, schemas.Invalid.Errorf(`%s: the file is empty; it should start with "segments:"`, name)
+			return nil, schemas.Invalid.Errorf(`%s: the file is empty; it should start with "segments:"`, f.name)
 		case errors.Is(err, io.EOF):
-			return f, nil
+			return nil, nil
 		case err != nil:
 			return nil, f.syntaxError(err)
 		}
 		if root := document.Content[0]; root.Tag != "!!null" || documents == 0 {
 			if err := f.eachKey(root, []string{"segments"}, f.readList); err != nil {
-				return nil, err
+				return &document, err
 			}
 		}
 	}
@@ -67,7 +108,7 @@ var yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 func (f *SegmentsFile) syntaxError(err error) error {
 	parts := yamlError.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1]) // zero if none is given
-	near := "\n" + f.text[f.lineStart(line-1):f.lineStart(line+2)]
+	near := "\n" + f.text[f.places.offset(line-1, 1):f.places.offset(line+2, 1)]
 	hint := `a rule that holds ": " or " #" goes on a line of its own, after "rule: |"`
 	switch {
 	case strings.Contains(strings.ReplaceAll(near, " ", ""), "\n\t"):
@@ -81,7 +122,7 @@ func (f *SegmentsFile) syntaxError(err error) error {
 	if line == 0 {
 		return schemas.Invalid.Errorf("%s: %s", f.name, message)
 	}
-	return f.errorAt(f.lineStart(line), message)
+	return f.errorAt(f.places.offset(line, 1), message)
 }
 
 func resolved(node *yaml.Node) *yaml.Node {
@@ -235,22 +276,7 @@ func firstCharacter(text string, style yaml.Style) (r rune, size int) {
 	return utf8.DecodeRuneInString(text)
 }
 
-// lineStart returns the offset of a line, or the text's end if it has fewer.
-func (f *SegmentsFile) lineStart(line int) int {
-	if line > len(f.lineStarts) {
-		return len(f.text)
-	}
-	return f.lineStarts[max(line, 1)-1]
-}
-
-func (f *SegmentsFile) offset(node *yaml.Node) int {
-	at := f.lineStart(node.Line)
-	for range node.Column - 1 {
-		_, size := utf8.DecodeRuneInString(f.text[at:])
-		at += size
-	}
-	return at
-}
+func (f *SegmentsFile) offset(node *yaml.Node) int { return f.places.offset(node.Line, node.Column) }
 
 func (f *SegmentsFile) errorAt(offset int, message string) error {
 	return schemas.Invalid.Errorf("%s:%w", f.name, &rule.Error{Text: f.text, Offset: offset, Message: message})

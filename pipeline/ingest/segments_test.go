@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -108,7 +109,67 @@ func TestYAMLErrorsNameTheirLikelyCause(t *testing.T) {
 	}
 }
 
+// everyStyle hides indicators in each kind of scalar and comment.
+const everyStyle = `# [a, "b
+segments:
+  - id: a # it's {
+    name: it's [a, "b
+      - c, [d
+    rule: &r !!str count(x in [1,2], 1d) > 0
+  - rule: |
+      [a: "
+
+      - b, {
+    "id": b
+  - {id: c, name: 'it''s ], # "', rule: "\" }, \\", hidden, iab: it's#1
+    more}
+  - ? id
+    : d
+    rule: *r
+--- {"segments":[{"id":"e","rule":*r}, # ]
+  {id: f, rule: a:b}]}
+---
+`
+
+func TestEveryStartOfAFileIsYAMLAndNoneRefusesIt(t *testing.T) {
+	whole, err := ReadSegments("s.yaml", []byte(everyStyle))
+	require.NoError(t, err)
+	const indicators = 34
+	for cut := 1; cut <= indicators+1; cut++ {
+		starts := slices.Collect(yamlStarts(everyStyle, cut))
+		require.Equal(t, cut <= indicators, len(starts) > 0, cut)
+		probed, err := readSegments("s.yaml", []byte(everyStyle), cut)
+		require.NoError(t, err)
+		require.Equal(t, whole.Definitions, probed.Definitions)
+		for _, start := range starts {
+			_, err := probed.read(start)
+			require.NotContains(t, fmt.Sprint(err), "not valid YAML", start)
+		}
+	}
+}
+
+func TestAMistakeEndsTheReadingOfALargeFile(t *testing.T) {
+	for start, item := range map[string]string{
+		"segments: [": "a,", "segments: [{": "a,", "segments: [{name: [[": `"",`, "segments:\n": "-\n", "segments:\u2028": "-\u2028",
+		"segments:\n- ": "? a\n  ", "segments:\n- name: |\n    '\n": "- {}\n", "": "a:\n", "{": `"a":[],`,
+	} {
+		// To read as far as the last character would give a syntax error.
+		_, err := readSegments("s.yaml", []byte(everyStyle+start+strings.Repeat(item, 1000)+"@"), 10)
+		require.Error(t, err)
+		assert.NotContains(t, err.Error(), "not valid YAML", "%q", start)
+	}
+}
+
+func TestPlacesInLongLinesAndShortOnes(t *testing.T) {
+	text := strings.Repeat("ё", 300) + strings.Repeat("\n", 300) + "a\u2028b"
+	places := placesOf(text)
+	for want, place := range map[int][2]int{0: {0, 1}, 128: {1, 65}, 598: {1, 300}, 601: {2, 1}, 900: {301, 1}, 904: {302, 1}, len(text): {303, 1}} {
+		assert.Equal(t, want, places.offset(place[0], place[1]), place)
+	}
+}
+
 func FuzzReadSegments(f *testing.F) {
+	f.Add(everyStyle)
 	for _, mistake := range segmentMistakes {
 		f.Add(strings.Replace(mistake[0], "‸", "", 1))
 	}
@@ -116,6 +177,11 @@ func FuzzReadSegments(f *testing.F) {
 		if _, err := checkSegments(file); err != nil {
 			require.True(t, schemas.IsRefusal(err), err)
 			require.NotContains(t, err.Error(), "PANIC=") // as fmt reports one in an Error method
+		}
+		whole, wholeErr := ReadSegments("s.yaml", []byte(file))
+		probed, err := readSegments("s.yaml", []byte(file), 1+len(file)%16)
+		if require.Equal(t, wholeErr == nil, err == nil, err); err == nil {
+			require.Equal(t, whole.Definitions, probed.Definitions)
 		}
 	})
 }
