@@ -60,8 +60,16 @@ func (u upload) describe(rejection schemas.Rejection) string {
 	return printable(fmt.Sprintf("%s:%d: %s", name, line, rejection.Reason))
 }
 
+var sizeChecks = map[string]func(io.Reader, int64) (io.Reader, error){"/v1/import": ingest.SizedEvents, "/v1/topics": ingest.SizedTable}
+
 func (a *app) uploadFile(ctx context.Context, c *client, u upload) (receipt schemas.Receipt, err error) {
 	err = a.withFile(u.name, func(file io.Reader, size int64) (err error) {
+		// The server is not told the size, as a file may grow, and so would read up to the limit first.
+		if sized := sizeChecks[u.path]; sized != nil {
+			if file, err = sized(file, size); err != nil {
+				return fmt.Errorf("%s: %w", u.name, err)
+			}
+		}
 		receipt, err = a.upload(ctx, c, u, file, size)
 		return err
 	})

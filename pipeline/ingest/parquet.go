@@ -15,11 +15,7 @@ import (
 	"shoal/schemas"
 )
 
-const (
-	// maxParquetBytes bounds what one import may put on the disk.
-	maxParquetBytes = 16 << 30
-	blockRows       = 1024
-)
+const blockRows = 1024
 
 // IsParquet reports whether a file starts as Parquet does: with its mark, and then a byte that is no text.
 func IsParquet(head []byte) bool { return bytes.HasPrefix(head, []byte("PAR1\x15")) }
@@ -44,7 +40,7 @@ func (r *reading) parquetSource(content io.Reader, disk *spool) (source, error) 
 	case err != nil:
 		return nil, unreadable(err)
 	case size > maxParquetBytes:
-		return nil, schemas.TooLarge.Errorf("the Parquet file is larger than 16 GiB: write it in parts")
+		return nil, errParquetTooLarge
 	}
 	var file *parquet.File
 	if err := guarded(func() (err error) {

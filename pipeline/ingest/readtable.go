@@ -8,9 +8,6 @@ import (
 	"shoal/schemas"
 )
 
-// maxTableBytes bounds a table that its reader holds in memory.
-const maxTableBytes = 1 << 30
-
 // ErrNoHeader reports that none of a table's first lines is the header wanted.
 var ErrNoHeader = errors.New("no header")
 
@@ -64,7 +61,7 @@ func readTable(file io.Reader, rejects *Rejects, start func(head []byte) (dialec
 	for buffer := []byte(nil); err == nil; {
 		var rows func() []tableRow
 		if rows, err = t.next(&buffer); limited.N == 0 {
-			return receipt, schemas.TooLarge.Errorf("the file is larger than 1 GiB")
+			return receipt, errTableTooLarge
 		}
 		var rejected []rejectedRow
 		reject := rejects.rejecter(&receipt, &rejected)

@@ -14,7 +14,11 @@ import (
 	"shoal/schemas"
 )
 
-const byteOrderMark = "\ufeff"
+const (
+	byteOrderMark = "\ufeff"
+	gzipMark      = "\x1f\x8b"
+	zstdMark      = "\x28\xb5\x2f\xfd"
+)
 
 // headBytes is how much of a text its format is told from: room for the largest event.
 const headBytes = 2 * schemas.MaxEventBytes
@@ -27,9 +31,9 @@ func Decompress(input io.Reader) (io.ReadCloser, error) {
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
 		return nil, err
-	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
+	case bytes.HasPrefix(magic, []byte(gzipMark)):
 		return gzip.NewReader(buffered)
-	case bytes.Equal(magic, []byte("\x28\xb5\x2f\xfd")):
+	case bytes.Equal(magic, []byte(zstdMark)):
 		decoder, err := zstd.NewReader(buffered, zstd.WithDecoderMaxWindow(largestWindow))
 		if err != nil {
 			return nil, err

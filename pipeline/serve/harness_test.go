@@ -48,6 +48,13 @@ type api struct {
 }
 
 func newAPI(t *testing.T, changes ...func(*pipeline.Config)) *api {
+	server := httptest.NewServer(New(newNode(t, changes...), testKey))
+	t.Cleanup(server.Close)
+	server.Client().Timeout = time.Minute
+	return &api{t, server, map[string]bool{}}
+}
+
+func newNode(t *testing.T, changes ...func(*pipeline.Config)) *pipeline.Node {
 	logger := slog.New(slog.DiscardHandler)
 	opts := embedded.Options{Dir: t.TempDir(), Logger: logger}
 	stores := storage.Stores{
@@ -69,10 +76,7 @@ func newAPI(t *testing.T, changes ...func(*pipeline.Config)) *api {
 	}
 	node := pipeline.New(cfg)
 	t.Cleanup(node.Close)
-	server := httptest.NewServer(New(node, testKey))
-	t.Cleanup(server.Close)
-	server.Client().Timeout = time.Minute
-	return &api{t, server, map[string]bool{}}
+	return node
 }
 
 func opened[S storage.Store](t *testing.T, opts embedded.Options, open func(embedded.Options) (S, error)) S {

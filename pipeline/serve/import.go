@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io"
 	"net/http"
+	"time"
 
 	"shoal/pipeline/access"
 	"shoal/pipeline/ingest"
@@ -19,8 +20,12 @@ func (s *Server) postImport(w http.ResponseWriter, r *http.Request) error {
 	}}
 	q.err = cmp.Or(q.err, err)
 	return takeRows(w, q, func(rejects *ingest.Rejects) (schemas.Receipt, error) {
+		file, err := ingest.SizedEvents(unhurriedBody(w, r), r.ContentLength)
+		if err != nil {
+			return schemas.Receipt{}, err
+		}
 		opts.Rejects = rejects
-		return s.node.Import(r.Context(), r.Body, opts)
+		return s.node.Import(r.Context(), file, opts)
 	})
 }
 
@@ -28,7 +33,11 @@ func (s *Server) postTopics(w http.ResponseWriter, r *http.Request) error {
 	q := queryOf(r)
 	replace, wait := q.flag("replace", false), q.flag("wait", true)
 	return takeRows(w, q, func(rejects *ingest.Rejects) (schemas.Receipt, error) {
-		rows, receipt, err := ingest.ReadTopics(r.Body, rejects)
+		file, err := ingest.SizedTable(unhurriedBody(w, r), r.ContentLength)
+		if err != nil {
+			return schemas.Receipt{}, err
+		}
+		rows, receipt, err := ingest.ReadTopics(file, rejects)
 		if err == nil && !receipt.AllRejected() {
 			err = s.node.EditTopics(r.Context(), rows, replace, wait)
 		}
@@ -37,6 +46,12 @@ func (s *Server) postTopics(w http.ResponseWriter, r *http.Request) error {
 		}
 		return receipt, nil
 	})
+}
+
+// unhurriedBody lifts the limit on a body's time: a file may be large, or come from a pipe.
+func unhurriedBody(w http.ResponseWriter, r *http.Request) io.Reader {
+	_ = http.NewResponseController(w).SetReadDeadline(time.Time{}) // there may be no connection
+	return r.Body
 }
 
 // takeRows answers with a file's receipt. If the caller asks for the rejected rows and there are any,

@@ -61,6 +61,10 @@ func getOpenAPI(w http.ResponseWriter, _ *http.Request) {
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.ContentLength != 0 {
+		// net/http waits for a body that no handler reads, such as a stranger's, before it answers.
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTimeout)) // there may be no connection
+	}
 	if !s.open.TryRLock() {
 		sendProblem(w, schemas.Problem{Status: http.StatusServiceUnavailable, Detail: "the server is shutting down"})
 		return
