@@ -1,12 +1,16 @@
 package main_test
 
 import (
+	"bufio"
 	"bytes"
 	"compress/gzip"
+	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -24,6 +28,7 @@ import (
 const (
 	kib = 1 << 10
 	mib = 1 << 20
+	gib = 1 << 30
 )
 
 // underCap runs a trial on a new server, which must then still answer, and must never have had more than some MiB in memory.
@@ -100,6 +105,18 @@ func TestLimitsFromBothSides(t *testing.T) {
 			return "GET", fmt.Sprint("/v1/history?segments=anglers&days=", days), ""
 		})
 	})
+	underCap(t, "history", 128, func(s server) {
+		s.bothSides(100, 200, 400, "100", func(segments int) (string, string, string) {
+			return "GET", "/v1/history?segments=anglers" + strings.Repeat(",buyers", segments-1), ""
+		})
+	})
+	underCap(t, "a body with its key inside", 128, func(s server) {
+		for size, want := range map[int]int{mib: 200, mib + 1: 413} {
+			body := padded(`{"writeKey":"`+s.key+`","batch":[{"type":"page","userId":"u"}]}%s`, " ", size)
+			status, answer := s.declare("POST /v1/batch HTTP/1.1\r\n", int64(size), body)
+			assert.Equal(s.t, want, status, answer)
+		}
+	})
 	underCap(t, "bid requests and tracking calls", 160, func(s server) {
 		s.bothSides(mib, 200, 413, "1 MiB", func(size int) (string, string, string) {
 			return "POST", "/v1/openrtb", padded(`{"user":{"id":"ann"},"id":"%s"}`, "x", size)
@@ -134,7 +151,72 @@ func TestLimitsFilledWithTheSmallestItems(t *testing.T) {
 		require.Len(s.t, receipt.Rejected, schemas.MaxListedRejections)
 	})
 	underCap(t, "users to look up", 256, func(s server) { s.call(413, "POST", "/v1/lookup", `{"users":[`+filled("1,")+"1]}") })
+	underCap(t, "YAML nodes", 384, func(s server) { s.call(400, "POST", "/v1/apply", "segments: [{"+filled("a,")+"}]") })
+	underCap(t, "YAML lines", 384, func(s server) { s.call(200, "POST", "/v1/apply", "segments:"+filled("\n")) })
 	underCap(t, "messages", 256, func(s server) { s.call(413, "POST", "/v1/batch", `{"batch":[`+filled("{},")+"{}]}") })
+}
+
+func TestTheLongestTextPatterns(t *testing.T) {
+	t.Parallel()
+	for name, length := range map[string]int{"one": mib - 100, "many": 60} {
+		underCap(t, name, 256, func(s server) {
+			var list []string
+			for range (mib - 50) / (length + len(`"",`)) {
+				var text strings.Builder
+				for text.Len() < length {
+					text.WriteString(rand.Text())
+				}
+				list = append(list, text.String()[:length])
+			}
+			s.call(201, "PUT", "/v1/segments/long?wait=true", fmt.Sprintf(`{"rule":%q}`, `count(title contains ["`+strings.Join(list, `","`)+`"], 1d) > 0`))
+			s.call(202, "POST", "/v1/events?wait=true", fmt.Sprintf(`{"user":"u","title":"%.1000s"}`, list[0]))
+			require.Equal(s.t, name == "many", slices.Contains(segmentsOf(s.lookup("u")), "long"))
+		})
+	}
+}
+
+// declare sends the start of a request, a length, and a body that may be shorter. It returns the answer.
+func (s server) declare(start string, length int64, body string) (status int, answer string) {
+	conn := s.stall(1, fmt.Sprintf("%sHost: shoal\r\nContent-Length: %d\r\n\r\n%s", start, length, body))[0]
+	if int64(len(body)) < length {
+		require.NoError(s.t, conn.(*net.TCPConn).CloseWrite())
+	}
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	require.NoError(s.t, err)
+	text, err := io.ReadAll(response.Body)
+	require.NoError(s.t, errors.Join(err, response.Body.Close()))
+	return response.StatusCode, string(text)
+}
+
+func TestLimitsOnFiles(t *testing.T) {
+	t.Parallel()
+	for _, file := range []struct {
+		path, start, words string
+		command            []string
+		limit              int64
+	}{
+		{"/v1/import", "PAR1\x15", "16 GiB", []string{"import"}, 16 * gib},
+		{"/v1/topics", "site,topic\n", "1 GiB", []string{"topics", "import"}, gib},
+	} {
+		underCap(t, "a declared "+file.words, 128, func(s server) {
+			call := "POST " + file.path + " HTTP/1.1\r\nAuthorization: Bearer " + s.key + "\r\n"
+			_, answer := s.declare(call, file.limit, file.start)
+			assert.Contains(s.t, answer, "cut short", "it is read")
+			status, answer := s.declare(call, file.limit+1, file.start)
+			assert.Equal(s.t, 413, status)
+			assert.Contains(s.t, answer, file.words)
+		})
+		d := newEmbedded(t)
+		require.NoError(t, os.Truncate(d.path(d.write("sparse", file.start)), file.limit+1))
+		assert.Contains(t, d.fails(append(file.command, "sparse")...), "larger than "+file.words)
+	}
+	underCap(t, "topics after decompression", 256, func(s server) {
+		const rows = "site,topic\nrods.example,fishing\n%s"
+		filler := strings.Repeat(zstdOf(s.t, strings.Repeat("x", mib), mib), gib/mib-1)
+		s.bothSides(gib, 200, 413, "1 GiB", func(size int) (string, string, string) {
+			return "POST", "/v1/topics", zstdOf(s.t, padded(rows, "x", size-gib+mib), mib) + filler
+		})
+	})
 }
 
 func TestCompressedBodies(t *testing.T) {

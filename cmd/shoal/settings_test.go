@@ -35,6 +35,13 @@ func TestSettingsErrors(t *testing.T) {
 	assert.NoDirExists(t, d.path("shoal-data"))
 }
 
+func TestLimitOnTheName(t *testing.T) {
+	t.Parallel()
+	d := newEmbedded(t)
+	assert.Contains(t, d.set("name", strings.Repeat("a", 49)).fails("status"), "up to 47")
+	d.set("name", strings.Repeat("a", 48)).run("status")
+}
+
 func TestSettingsAreRead(t *testing.T) {
 	t.Parallel()
 	d := newEmbedded(t).withEnv("DAYS=30")

@@ -3,6 +3,7 @@ package access
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -13,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"shoal/pipeline/catalog"
 	"shoal/storage"
 	"shoal/storage/embedded"
 )
@@ -90,6 +92,26 @@ func TestANameIsUsedOnce(t *testing.T) {
 		_, err = ring.Make(t.Context(), Key{Name: name, Role: Labeller}, time.Now())
 		require.ErrorContains(t, err, reason)
 	}
+}
+
+func TestLimitOnKeys(t *testing.T) {
+	store := newStore(t)
+	require.NoError(t, catalog.Update(t.Context(), store, documentKey, func(keys *[]storedKey) bool {
+		for i := range 1999 {
+			*keys = append(*keys, storedKey{Key: Key{Name: fmt.Sprint("k", i), Role: Bidder}, Hash: fmt.Sprintf("%064x", i)})
+		}
+		return true
+	}))
+	ring := NewKeyring(store, "a")
+	last, err := ring.Make(t.Context(), Key{Name: "last", Role: Bidder}, time.Now())
+	require.NoError(t, err)
+	_, found := ring.Current().Find(last.Secret)
+	require.True(t, found)
+
+	_, err = ring.Revoke(t.Context(), "last", time.Now())
+	require.NoError(t, err, "a full store still revokes")
+	_, err = ring.Make(t.Context(), Key{Name: "more", Role: Bidder}, time.Now())
+	require.ErrorContains(t, err, "up to 2000 keys")
 }
 
 func TestWantedKeysAreChecked(t *testing.T) {
