@@ -41,7 +41,7 @@ readers get each segment as it was. A file with an error changes nothing.
 			}
 			query := flagValues(map[string]bool{"prune": prune, "dry_run": dryRun, "wait": !noWait, "exact": exact})
 			query.Set("name", args[0])
-			return a.withClient(cmd.Context(), needEditor, func(c *client) error {
+			return a.withClient(cmd.Context(), needEditor.preloading(theTopics), func(c *client) error {
 				var applied schemas.Applied
 				err := a.withFile(args[0], func(file io.Reader, _ int64) (err error) {
 					defer a.watch(cmd.Context(), c)()

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"shoal/pipeline"
+	"shoal/pipeline/catalog"
 	sdk "shoal/pipeline/client"
 	"shoal/pipeline/serve"
 	"shoal/schemas"
@@ -30,12 +31,23 @@ type need struct {
 	roles pipeline.Roles
 	// leaveBackfill keeps it from first finishing a backfill that an earlier command left.
 	leaveBackfill bool
+	// preload, if set, fetches what the work will need of the rules, while the other stores open.
+	preload func(context.Context, *catalog.Snapshot)
 }
 
 var (
 	needAll      = need{roles: pipeline.AllRoles}
 	needAudience = need{roles: pipeline.Roles{pipeline.Audience}}
 )
+
+func (n need) preloading(preload func(context.Context, *catalog.Snapshot)) need {
+	n.preload = preload
+	return n
+}
+
+// Whatever fails in these is tried again, and reported, by the work that needs it.
+func theTopics(ctx context.Context, s *catalog.Snapshot)  { _, _ = s.Wanted.Rules(ctx) }
+func theProgram(ctx context.Context, s *catalog.Snapshot) { _, _ = s.Program(ctx) }
 
 func (a *app) namedServer() string { return cmp.Or(a.server, a.getenv("SHOAL_SERVER")) }
 
@@ -51,7 +63,7 @@ func (a *app) withClient(ctx context.Context, n need, work func(*client) error) 
 	if s.embedded(pipeline.LogStore) {
 		n.roles = pipeline.AllRoles // no other process will finish what the log holds
 	}
-	in, err := a.open(ctx, s, n.roles, false)
+	in, err := a.open(ctx, s, n, false)
 	if served, ok := errors.AsType[servedError](err); ok {
 		return a.throughServer(ctx, served.url, work)
 	} else if err != nil {

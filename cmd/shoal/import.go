@@ -56,7 +56,7 @@ or ambiguous is reported with its line and reason, the good rows are kept, and t
 					return err
 				}
 			}
-			return a.withClient(cmd.Context(), needAll, func(c *client) error { return a.importFiles(cmd.Context(), c, uploads) })
+			return a.withClient(cmd.Context(), needAll.preloading(theProgram), func(c *client) error { return a.importFiles(cmd.Context(), c, uploads) })
 		},
 	}
 	command.Flags().StringSliceVar(&mapping, "map", nil, "take an event's key from a column, as `key=column` pairs")

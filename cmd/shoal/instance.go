@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -25,6 +26,8 @@ type instance struct {
 	drivers *drivers
 	lock    *flock.Flock // nil if no store is embedded
 	claim   *claim       // nil if no store is shared
+
+	preloading sync.WaitGroup
 }
 
 // servedError says that a server holds the data folder.
@@ -82,12 +85,12 @@ func (a *app) prepare(ctx context.Context, s *settings, stores []string, serving
 }
 
 // open opens the stores that the roles need, and makes a node of them.
-func (a *app) open(ctx context.Context, s *settings, roles pipeline.Roles, serving bool) (_ *instance, err error) {
+func (a *app) open(ctx context.Context, s *settings, n need, serving bool) (_ *instance, err error) {
 	pin, err := a.pin()
 	if err != nil {
 		return nil, err
 	}
-	stores := roles.Stores()
+	roles, stores := n.roles, n.roles.Stores()
 	in, err := a.prepare(ctx, s, stores, serving)
 	if err != nil {
 		return nil, err
@@ -113,6 +116,9 @@ func (a *app) open(ctx context.Context, s *settings, roles pipeline.Roles, servi
 	rules, err := a.openCatalog(ctx, d, pin, serving || slices.Contains(stores, pipeline.FactsStore) && s.remote(pipeline.FactsStore))
 	if err != nil {
 		return nil, err
+	}
+	if n.preload != nil {
+		in.preloading.Go(func() { n.preload(ctx, rules.Cached()) })
 	}
 	d.remote.Retention = ttlOf(rules.Cached())
 	if err := d.open(ctx, slices.DeleteFunc(stores, func(store string) bool { return slices.Contains(first, store) })...); err != nil {
@@ -166,6 +172,7 @@ func (in *instance) close() error {
 	if in.node != nil {
 		in.node.Close()
 	}
+	in.preloading.Wait()
 	err := in.drivers.close()
 	if in.lock != nil {
 		err = errors.Join(err, in.lock.Unlock())

@@ -65,7 +65,7 @@ func (a *app) serve(ctx context.Context, s *settings, roles pipeline.Roles, list
 	if err != nil {
 		return err
 	}
-	in, err := a.open(ctx, s, roles, true)
+	in, err := a.open(ctx, s, need{roles: roles}, true)
 	if err != nil {
 		return err
 	}
