@@ -21,7 +21,9 @@ type Catalog struct {
 
 // OpenCatalog opens or makes the store.
 func OpenCatalog(opts Options) (*Catalog, error) {
-	d, err := open(opts, "catalog", func(*pebble.Options) {})
+	d, err := open(opts, "catalog", func(o *pebble.Options) {
+		o.L0CompactionThreshold = 16 // each start flushes a table, and a compaction rewrites the topics
+	})
 	if err != nil {
 		return nil, err
 	}
