@@ -94,7 +94,8 @@ func (s *skimmer) skipWord(first byte, inFlow bool) {
 		}
 		s.at++
 	case '|', '>':
-		for s.skipTo("\n") != 0 && s.goesOn(false) {
+		for more := true; more; {
+			more = s.skipTo("\n") != 0 && s.goesOn(false)
 		}
 	default:
 		s.skipPlain(inFlow)
