@@ -104,7 +104,7 @@ func (t *trial) noteBareWrite(ctx context.Context, s *store, f *traffic) error {
 	if err != nil {
 		return err
 	}
-	body, how := bodies[0][:min(len(bodies[0]), largest)], "appended to a file and synced"
+	body, how := bodies[0].events[:min(len(bodies[0].events), largest)], "appended to a file and synced"
 	var latencies load.Latencies
 	if s.Has(servers.Log) {
 		how = "acknowledged by Kafka"

@@ -7,7 +7,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"net"
 	"net/http"
+	"runtime"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -70,11 +72,12 @@ func (t *trial) newTraffic(ctx context.Context, srv *server, rate int) (*traffic
 }
 
 // prepare returns the bodies of a spell's requests, and the user that each probes.
-func (f *traffic) prepare(duration time.Duration) (bodies [][]byte, probed []string, err error) {
+func (f *traffic) prepare(duration time.Duration) (bodies []body, probed []string, err error) {
+	const roomForEvent = 400
 	requests, events := int(duration/sendInterval), int(float64(f.rate)*duration.Seconds())
-	var lines bytes.Buffer
+	lines := bytes.NewBuffer(make([]byte, 0, events*roomForEvent))
 	f.round++
-	if err := f.input.WriteRecent(&lines, events, f.round); err != nil {
+	if err := f.input.WriteRecent(lines, events, f.round); err != nil {
 		return nil, nil, err
 	}
 	for i := range requests {
@@ -83,12 +86,16 @@ func (f *traffic) prepare(duration time.Duration) (bodies [][]byte, probed []str
 			size += bytes.IndexByte(rest[size:], '\n') + 1
 		}
 		user := f.input.User(f.unprobed[i])
-		bodies = append(bodies, fmt.Appendf(slices.Clip(lines.Next(size)), `{"user":%q,"event":"probe"}`+"\n", user))
+		bodies = append(bodies, body{lines.Next(size), fmt.Appendf(nil, `{"user":%q,"event":"probe"}`+"\n", user)})
 		probed = append(probed, user)
 	}
 	f.unprobed = f.unprobed[requests:]
+	runtime.GC() // or collecting the last spell's bodies would take cores from this one
 	return bodies, probed, nil
 }
+
+// body is a request's events and then its probe.
+type body struct{ events, probe []byte }
 
 // run sends events and lookups on their schedules. If there is work to do beside them, it is stopped when they end.
 func (f *traffic) run(ctx context.Context, duration time.Duration, beside func(context.Context) error) (s spell, err error) {
@@ -149,7 +156,7 @@ func alongside(ctx context.Context, other, work func(context.Context) error) err
 	return group.Wait()
 }
 
-func (f *traffic) send(ctx context.Context, sends load.Schedule, bodies [][]byte) (err error) {
+func (f *traffic) send(ctx context.Context, sends load.Schedule, bodies []body) (err error) {
 	conns := make([]*load.Conn, senders)
 	for i := range conns {
 		if conns[i], err = f.producers[i%len(f.producers)].Dial(ctx); err != nil {
@@ -158,7 +165,8 @@ func (f *traffic) send(ctx context.Context, sends load.Schedule, bodies [][]byte
 		defer func() { err = cmp.Or(err, conns[i].Close()) }()
 	}
 	_, err = sends.Run(ctx, senders, func(worker, i int) error {
-		_, err := conns[worker].Send(http.MethodPost, "/v1/events", bodies[i])
+		b := bodies[i]
+		_, err := conns[worker].Stream(http.MethodPost, "/v1/events", &net.Buffers{b.events, b.probe}, int64(len(b.events)+len(b.probe)))
 		return err
 	})
 	return err
