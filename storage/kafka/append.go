@@ -2,23 +2,23 @@ package kafka
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
-	"io"
+	"maps"
 	"math/rand/v2"
+	"slices"
 
 	kafkago "github.com/segmentio/kafka-go"
-	"golang.org/x/sync/errgroup"
+	"github.com/segmentio/kafka-go/protocol"
+	"github.com/segmentio/kafka-go/protocol/produce"
+	"github.com/segmentio/kafka-go/protocol/rawproduce"
 
 	"shoal/storage"
 )
 
 const (
-	// produceBytes keeps a request well under the 1 MB that a broker takes by default.
-	produceBytes = 512 << 10
-	// compressFrom is the size of request from which compression pays.
-	compressFrom = 1 << 10
-	// maxProduceRequests bounds the requests in flight, each of which holds a connection.
+	// maxProduceRequests bounds the requests in flight to a broker, each of which holds a connection.
 	maxProduceRequests = 32
 	// keylessRun is how many records with no key go to one partition before the next has its turn.
 	keylessRun = 256
@@ -37,16 +37,20 @@ func (l *Log) Append(ctx context.Context, stream storage.Stream, records []stora
 		shares = spread(records, partitions)
 		return nil
 	})
-	if err != nil {
-		return err
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	for partition, share := range shares {
-		if len(share) > 0 {
-			group.Go(func() error { return l.appendShare(ctx, stream, partition, share) })
+	for err == nil {
+		batches := map[int][]byte{}
+		for partition, share := range shares {
+			if len(share) > 0 {
+				// Timelines hardly shrink.
+				batches[partition], shares[partition] = encodeBatch(share, stream != storage.Changes)
+			}
 		}
+		if len(batches) == 0 {
+			break
+		}
+		err = l.produce(ctx, topic, batches)
 	}
-	return group.Wait()
+	return err
 }
 
 // spread returns each partition's share of the records.
@@ -63,66 +67,33 @@ func spread(records []storage.Record, partitions []int) [][]*storage.Record {
 	return shares
 }
 
-func (l *Log) appendShare(ctx context.Context, stream storage.Stream, partition int, share []*storage.Record) error {
-	for len(share) > 0 {
-		count, size := 1, weight(share[0])
-		for count < len(share) && size+weight(share[count]) <= produceBytes {
-			size += weight(share[count])
-			count++
-		}
-		compress := size >= compressFrom && stream != storage.Changes // timelines hardly shrink
-		if err := l.produce(ctx, l.topic(stream), partition, share[:count], compress); err != nil {
-			return err
-		}
-		share = share[count:]
-	}
-	return nil
-}
-
-func (l *Log) produce(ctx context.Context, topic string, partition int, records []*storage.Record, compress bool) error {
+// produce sends each partition its batch, with one request to each leader. A retry leaves out those that were taken.
+func (l *Log) produce(ctx context.Context, topic string, batches map[int][]byte) error {
 	if err := l.producing.Acquire(ctx, 1); err != nil {
 		return err
 	}
 	defer l.producing.Release(1)
 	return l.onTopic(ctx, topic, callTimeout, func(ctx context.Context, _ []int) error {
-		request := kafkago.ProduceRequest{
-			Topic:        topic,
-			Partition:    partition,
-			RequiredAcks: kafkago.RequireAll,
-			Records:      &outgoing{records: records},
+		replies, err := askLeaders[*produce.Response](ctx, l, topic, slices.Collect(maps.Keys(batches)), func(led []int) protocol.Message {
+			sent := rawproduce.RequestTopic{Topic: topic}
+			for _, partition := range led {
+				batch := protocol.RawRecordSet{Reader: bytes.NewReader(batches[partition])}
+				sent.Partitions = append(sent.Partitions, rawproduce.RequestPartition{Partition: int32(partition), RecordSet: batch})
+			}
+			return &rawproduce.Request{Acks: int16(kafkago.RequireAll), Timeout: int32(callTimeout.Milliseconds() / 2), Topics: []rawproduce.RequestTopic{sent}}
+		})
+		for _, reply := range replies {
+			for _, answered := range reply.Topics {
+				for _, partition := range answered.Partitions {
+					if err = cmp.Or(err, errorOf(partition.ErrorCode)); partition.ErrorCode == 0 {
+						delete(batches, int(partition.Partition))
+					}
+				}
+			}
 		}
-		if compress {
-			request.Compression = kafkago.Snappy
+		if err == nil && len(batches) > 0 {
+			return protocol.ErrNoPartition
 		}
-		reply, err := l.client.Produce(ctx, &request)
-		if err != nil {
-			return err
-		}
-		return reply.Error
+		return err
 	})
 }
-
-// outgoing feeds records to the encoder with no allocation for each.
-type outgoing struct {
-	records    []*storage.Record
-	current    kafkago.Record
-	key, value field
-}
-
-func (o *outgoing) ReadRecord() (*kafkago.Record, error) {
-	if len(o.records) == 0 {
-		return nil, io.EOF
-	}
-	o.key.Reset(o.records[0].Key)
-	o.value.Reset(o.records[0].Value)
-	o.records = o.records[1:]
-	o.current = kafkago.Record{Value: &o.value}
-	if o.key.Len() > 0 {
-		o.current.Key = &o.key
-	}
-	return &o.current, nil
-}
-
-type field struct{ bytes.Reader }
-
-func (*field) Close() error { return nil }

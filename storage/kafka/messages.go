@@ -3,8 +3,8 @@ package kafka
 import (
 	"context"
 
-	kafkago "github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol"
+	"github.com/segmentio/kafka-go/protocol/listoffsets"
 )
 
 // kafka-go v0.4.51 has the error code and the throttle time the wrong way round in its replies to
@@ -52,8 +52,14 @@ func (l *Log) tellCoordinator(ctx context.Context, request protocol.Message) err
 	if err != nil {
 		return err
 	}
-	if code := reply.(interface{ code() int16 }).code(); code != 0 {
-		return kafkago.Error(code)
-	}
-	return nil
+	return errorOf(reply.(interface{ code() int16 }).code())
+}
+
+// offsetsRequest is kafka-go's, without the method that splits it into one for each partition.
+type offsetsRequest listoffsets.Request
+
+func (*offsetsRequest) ApiKey() protocol.ApiKey { return protocol.ListOffsets } //nolint:revive // kafka-go's spelling
+
+func (r *offsetsRequest) Broker(cluster protocol.Cluster) (protocol.Broker, error) {
+	return (*listoffsets.Request)(r).Broker(cluster)
 }

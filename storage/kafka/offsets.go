@@ -6,6 +6,8 @@ import (
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
+	"github.com/segmentio/kafka-go/protocol"
+	"github.com/segmentio/kafka-go/protocol/listoffsets"
 
 	"shoal/storage"
 )
@@ -22,7 +24,7 @@ const (
 func (l *Log) Ends(ctx context.Context, stream storage.Stream) (ends storage.Offsets, err error) {
 	topic := l.topic(stream)
 	err = l.onTopic(ctx, topic, callTimeout, func(ctx context.Context, partitions []int) (err error) {
-		ends, err = l.listOffsets(ctx, topic, partitions, kafkago.LastOffsetOf)
+		ends, err = l.listOffsets(ctx, topic, partitions, kafkago.LastOffset)
 		return err
 	})
 	return ends, err
@@ -96,7 +98,7 @@ func (l *Log) survey(ctx context.Context, stream storage.Stream, group string) (
 	}
 	var firsts storage.Offsets
 	err = l.onTopic(ctx, topic, callTimeout, func(ctx context.Context, _ []int) (err error) {
-		firsts, err = l.listOffsets(ctx, topic, behind, kafkago.FirstOffsetOf)
+		firsts, err = l.listOffsets(ctx, topic, behind, kafkago.FirstOffset)
 		return err
 	})
 	p.next, p.surveyed = storage.Offsets{}, time.Now()
@@ -134,22 +136,24 @@ func (l *Log) committed(ctx context.Context, topic, group string) (storage.Offse
 	return offsets, err
 }
 
-// listOffsets returns one bound of each partition: kafkago.FirstOffsetOf or kafkago.LastOffsetOf.
-func (l *Log) listOffsets(ctx context.Context, topic string, partitions []int, bound func(int) kafkago.OffsetRequest) (storage.Offsets, error) {
-	requests := make([]kafkago.OffsetRequest, len(partitions))
-	for i, partition := range partitions {
-		requests[i] = bound(partition)
-	}
-	reply, err := l.client.ListOffsets(ctx, &kafkago.ListOffsetsRequest{Topics: map[string][]kafkago.OffsetRequest{topic: requests}})
-	if err != nil {
-		return nil, err
-	}
-	offsets := storage.Offsets{}
-	for _, partition := range reply.Topics[topic] {
-		if partition.Error != nil {
-			return nil, fmt.Errorf("asking the leader of partition %d: %w", partition.Partition, partition.Error)
+// listOffsets returns one bound of each partition: kafkago.FirstOffset or kafkago.LastOffset.
+func (l *Log) listOffsets(ctx context.Context, topic string, partitions []int, bound int64) (storage.Offsets, error) {
+	replies, err := askLeaders[*listoffsets.Response](ctx, l, topic, partitions, func(led []int) protocol.Message {
+		asked := listoffsets.RequestTopic{Topic: topic}
+		for _, partition := range led {
+			asked.Partitions = append(asked.Partitions, listoffsets.RequestPartition{Partition: int32(partition), CurrentLeaderEpoch: -1, Timestamp: bound})
 		}
-		offsets[partition.Partition] = max(partition.FirstOffset, partition.LastOffset) // The other is -1.
+		return &offsetsRequest{ReplicaID: -1, Topics: []listoffsets.RequestTopic{asked}}
+	})
+	offsets := storage.Offsets{}
+	for _, reply := range replies {
+		for _, answered := range reply.Topics {
+			for _, partition := range answered.Partitions {
+				if offsets[int(partition.Partition)] = partition.Offset; partition.ErrorCode != 0 {
+					return nil, fmt.Errorf("asking the leader of partition %d: %w", partition.Partition, errorOf(partition.ErrorCode))
+				}
+			}
+		}
 	}
-	return offsets, nil
+	return offsets, err
 }

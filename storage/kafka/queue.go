@@ -25,9 +25,10 @@ type run struct {
 	buffer    *buffer
 	records   []storage.Record // those not yet taken
 	next      int64
+	behind    bool // more is waiting after it
 }
 
-// queue gathers what the partitions' fetchers bring into batches.
+// queue gathers what the fetchers bring into batches.
 // It holds at most its limit and one fetch from each.
 type queue struct {
 	limit int
@@ -52,29 +53,31 @@ func newQueue(limit int, from storage.Offsets) *queue {
 	return q
 }
 
-// put adds a run. behind says that more is waiting after it.
-func (q *queue) put(r run, behind bool) {
+func (q *queue) put(runs ...run) {
 	added := 0
-	for i := range r.records {
-		added += weight(&r.records[i])
+	for _, r := range runs {
+		for i := range r.records {
+			added += weight(&r.records[i])
+		}
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.runs = append(q.runs, r)
-	q.weight += added
-	if behind {
-		q.behind[r.partition] = true
-	} else {
-		delete(q.behind, r.partition)
+	q.runs, q.weight = append(q.runs, runs...), q.weight+added
+	for _, r := range runs {
+		if q.behind[r.partition] = true; !r.behind {
+			delete(q.behind, r.partition)
+		}
 	}
 	q.changed.Broadcast()
 }
 
-// idle says that batches need not wait for a partition.
-func (q *queue) idle(partition int) {
+// idle says that batches need not wait for some partitions.
+func (q *queue) idle(partitions ...int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	delete(q.behind, partition)
+	for _, partition := range partitions {
+		delete(q.behind, partition)
+	}
 	q.changed.Broadcast()
 }
 

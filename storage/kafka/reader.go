@@ -3,6 +3,7 @@ package kafka
 import (
 	"context"
 	"errors"
+	"maps"
 	"sync"
 	"time"
 
@@ -33,9 +34,13 @@ func (r *reader) read(ctx context.Context, from storage.Offsets, deliver func([]
 	defer stop(nil)
 
 	queue := newQueue(r.maxBytes, from)
-	for partition, offset := range from {
-		f := &fetcher{reader: r, queue: queue, partition: partition, offset: offset}
+	var start func(storage.Offsets)
+	start = func(offsets storage.Offsets) {
+		f := &fetcher{reader: r, queue: queue, offsets: offsets, start: start}
 		background.Go(func() { stop(f.run(ctx)) })
+	}
+	if len(from) > 0 {
+		start(maps.Clone(from))
 	}
 	background.Go(func() { stop(r.watch(ctx)) })
 	for holding := false; ; {
