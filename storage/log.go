@@ -80,7 +80,7 @@ type Log interface {
 	// Consume joins a group, whose members share the stream, and runs until ctx ends or something
 	// fails. A new group starts at the oldest record. handle gets one batch at a time: whatever
 	// is waiting in the member's partitions, up to about maxBytes, so batches grow with the
-	// backlog. A batch is committed once handle returns nil; see also ErrHold. To pause, handle blocks.
+	// backlog. A batch is committed once handle returns nil; see also ErrHold and Afterwards. To pause, handle blocks.
 	Consume(ctx context.Context, stream Stream, group string, maxBytes int, handle func(context.Context, []Record) error) error
 
 	// Pending counts the records that a group has not committed.

@@ -3,7 +3,7 @@
 //
 // These hold for every method unless it says otherwise:
 //   - It is safe for concurrent use.
-//   - A write that returns nil is durable. After an error, any part of it may have taken
+//   - A write that returns nil is durable, but see SyncLater. After an error, any part of it may have taken
 //     effect, and repeating it is safe.
 //   - It keeps nothing that it was given, so the caller may reuse those buffers after a success.
 //   - What it returns is the caller's. What it passes to a callback is valid until that returns,

@@ -1,6 +1,7 @@
 package realtime
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -42,6 +43,7 @@ type gathering struct {
 // Run consumes a stream until ctx ends or a store fails. A batch is committed after all its effects.
 func (c *Consumer) Run(ctx context.Context, stream storage.Stream) error {
 	var g gathering
+	unflushed := &arrears{Writer: c.Writer}
 	defer func() { g.flow.Leave() }()
 	return c.Stores.Log.Consume(ctx, stream, Group, pieceBytes, func(ctx context.Context, records []storage.Record) error {
 		size, err := c.gather(ctx, &g, stream, records)
@@ -55,12 +57,14 @@ func (c *Consumer) Run(ctx context.Context, stream storage.Stream) error {
 			}
 			return storage.ErrHold
 		}
-		if err := c.deliver(ctx, &g, stream); err != nil {
+		// The log would repeat a write that is lost, so neither lookups nor the next batch wait for the disk, or for Counts.
+		syncs := new(storage.Syncs)
+		if err := c.deliver(storage.SyncLater(ctx, syncs), &g, stream, unflushed); err != nil {
 			return err
 		}
 		g.flow.Leave()
 		g = gathering{}
-		return nil
+		return storage.Afterwards(func() error { return cmp.Or(unflushed.flush(context.WithoutCancel(ctx)), syncs.Wait()) })
 	})
 }
 
@@ -90,8 +94,8 @@ func (c *Consumer) gather(ctx context.Context, g *gathering, stream storage.Stre
 	return size, nil
 }
 
-func (c *Consumer) deliver(ctx context.Context, g *gathering, stream storage.Stream) error {
-	if err := c.store(ctx, g.flow, g.Batches, c.fold); err != nil {
+func (c *Consumer) deliver(ctx context.Context, g *gathering, stream storage.Stream, unflushed *arrears) error {
+	if err := c.store(ctx, g.flow, g.Batches, c.fold, unflushed.add); err != nil {
 		return err
 	}
 	for source, tally := range g.Batches.Sources() {

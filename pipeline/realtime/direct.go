@@ -114,7 +114,7 @@ func (w *Writer) unmark(ctx context.Context, first func(context.Context) error) 
 // mergeAll folds every user's facts into their profile.
 func (w *Writer) mergeAll(ctx context.Context) error {
 	const ranges = 32
-	return inParallel(ctx, w, storage.AllUsers.Split(ranges), false, func(ctx context.Context, users storage.Range, tally *Tally) error {
+	return inParallel(ctx, storage.AllUsers.Split(ranges), false, w.Flush, func(ctx context.Context, users storage.Range, tally *Tally) error {
 		return w.Stores.Facts.Scan(ctx, users, func(page []schemas.History) error {
 			// Any day may have got new facts.
 			tally.noteOldest(w.Catalog.Now() - w.Catalog.Cached().Settings.Retention)

@@ -99,6 +99,7 @@ func (a *attempt) overtaken(i int, history schemas.History) bool {
 
 // startOver makes the profile of a user who was overtaken afresh.
 func (w *Writer) startOver(ctx context.Context, history schemas.History, tally *Tally) error {
+	ctx = storage.SyncLater(ctx, nil) // a replay would skip erased facts, and so not repeat this
 	kept, erased := w.Catalog.Tombstones().Split(history)
 	if tally.noteFacts(kept); len(erased.Facts) > 0 {
 		return w.Forget(ctx, erased, tally)

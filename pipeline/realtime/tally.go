@@ -53,6 +53,23 @@ func (t *Tally) Add(user string, result *segmenter.Result) {
 	}
 }
 
+// absorb moves another tally's content to this one.
+func (t *Tally) absorb(other *Tally) {
+	if t.lists == nil {
+		t.lists, other.lists = other.lists, nil
+	}
+	for revision, more := range other.lists {
+		if list := t.lists[revision]; list != nil {
+			*more = append(*list, *more...)
+		}
+		t.lists[revision] = more
+	}
+	if other.oldest != 0 {
+		t.noteOldest(other.oldest)
+	}
+	t.size, *other = t.size+other.size, Tally{}
+}
+
 // Full reports whether the tally should be flushed before it grows further.
 // With many segments it holds more, or each flush would write every sketch for a few users.
 func (t *Tally) Full() bool { return t.size > max(1<<20, min(512*len(t.lists), 4<<20)) }

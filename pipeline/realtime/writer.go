@@ -55,16 +55,16 @@ func (w *Writer) storeInBulk(ctx context.Context, batches ingest.Batches, stored
 	flow := w.Turns.Join(fair.Bulk)
 	defer flow.Leave()
 	flow.Carry(batches.Shares())
-	return w.store(ctx, flow, batches, stored)
+	return w.store(ctx, flow, batches, stored, w.Flush)
 }
 
 // store appends facts to Facts, a slice at a time, and gives each slice to stored if there is that.
-func (w *Writer) store(ctx context.Context, flow *fair.Flow, batches ingest.Batches, stored sequel) error {
+func (w *Writer) store(ctx context.Context, flow *fair.Flow, batches ingest.Batches, stored sequel, flush flusher) error {
 	sliceBytes, crowded := min(max(batches.Size()/cores.Count(), smallestSlice), largestSlice), flow.Crowded()
 	if crowded {
 		sliceBytes = min(sliceBytes, crowdedSlice)
 	}
-	return inParallel(ctx, w, batches.Slices(sliceBytes), crowded, func(ctx context.Context, slice ingest.Slice, tally *Tally) error {
+	return inParallel(ctx, batches.Slices(sliceBytes), crowded, flush, func(ctx context.Context, slice ingest.Slice, tally *Tally) error {
 		if err := flow.Wait(ctx); err != nil {
 			return err
 		}
@@ -89,8 +89,11 @@ func (w *Writer) store(ctx context.Context, flow *fair.Flow, batches ingest.Batc
 	})
 }
 
+// flusher empties a tally.
+type flusher func(context.Context, *Tally) error
+
 // inParallel shares parts among workers, each with a tally that it flushes.
-func inParallel[T any](ctx context.Context, w *Writer, parts []T, crowded bool, work func(context.Context, T, *Tally) error) error {
+func inParallel[T any](ctx context.Context, parts []T, crowded bool, flush flusher, work func(context.Context, T, *Tally) error) error {
 	var taken atomic.Int64
 	group, ctx := errgroup.WithContext(ctx)
 	// One worker more than there are cores keeps them busy while another waits for a store.
@@ -102,13 +105,13 @@ func inParallel[T any](ctx context.Context, w *Writer, parts []T, crowded bool, 
 			var tally Tally
 			for i := int(taken.Add(1)); i <= len(parts) && err == nil; i = int(taken.Add(1)) {
 				if err = work(ctx, parts[i-1], &tally); err == nil && tally.Full() {
-					err = w.Flush(ctx, &tally)
+					err = flush(ctx, &tally)
 				}
 			}
 			if err != nil {
 				return err
 			}
-			return w.Flush(ctx, &tally)
+			return flush(ctx, &tally)
 		})
 	}
 	return group.Wait()

@@ -3,18 +3,23 @@ package serve
 import (
 	"net/http"
 	"slices"
+	"sync"
 
 	"shoal/pipeline/access"
 	"shoal/pipeline/ingest"
 	"shoal/schemas"
 )
 
-func (s *Server) postEvents(w http.ResponseWriter, r *http.Request) error {
-	body, err := readBody(w, r)
-	if err != nil {
+// eventBodies spares the collector what would be most of a busy server's garbage.
+var eventBodies = sync.Pool{New: func() any { return new([]byte) }}
+
+func (s *Server) postEvents(w http.ResponseWriter, r *http.Request) (err error) {
+	body := eventBodies.Get().(*[]byte)
+	defer eventBodies.Put(body)
+	if *body, err = readBodyInto(*body, w, r); err != nil {
 		return err
 	}
-	receipt, err := s.receive(r, ingest.JSONEvents(body))
+	receipt, err := s.receive(r, ingest.JSONEvents(*body))
 	if err != nil {
 		return err
 	}

@@ -57,7 +57,7 @@ func (s *Server) getPixel(w http.ResponseWriter, r *http.Request) error {
 
 // postBeacon takes the pixel's parameters as a form, which a browser sends with no preflight.
 func (s *Server) postBeacon(w http.ResponseWriter, r *http.Request) error {
-	body, err := readUpTo(w, r, strangerBytes, "a beacon is one event")
+	body, err := readUpTo(w, r, nil, strangerBytes, "a beacon is one event")
 	if err != nil {
 		return err
 	}

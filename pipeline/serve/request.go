@@ -26,11 +26,13 @@ const bodyTimeout = time.Minute
 var encodings = []string{"", "identity", "gzip", "x-gzip", "zstd"}
 
 // readBody returns a request's body, decompressed and within the limit.
-func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	return readUpTo(w, r, schemas.MaxRequestBytes, "split it, or use shoal import")
+func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) { return readBodyInto(nil, w, r) }
+
+func readBodyInto(space []byte, w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	return readUpTo(w, r, space, schemas.MaxRequestBytes, "split it, or use shoal import")
 }
 
-func readUpTo(w http.ResponseWriter, r *http.Request, limit int64, advice string) ([]byte, error) {
+func readUpTo(w http.ResponseWriter, r *http.Request, space []byte, limit int64, advice string) ([]byte, error) {
 	tooLarge := func() error {
 		return schemas.TooLarge.Errorf("the request is larger than %d MiB after decompression: %s", limit>>20, advice)
 	}
@@ -51,7 +53,7 @@ func readUpTo(w http.ResponseWriter, r *http.Request, limit int64, advice string
 	}
 	defer func() { _ = content.Close() }() // a failure has shown in reading
 	const trustedLength = 1 << 20
-	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), trustedLength)+bytes.MinRead))
+	body := bytes.NewBuffer(slices.Grow(space[:0], int(min(max(r.ContentLength, 0), trustedLength))+bytes.MinRead))
 	if _, err := body.ReadFrom(io.LimitReader(content, limit+1)); err != nil {
 		return nil, schemas.Invalid.Errorf("reading the request: %w", err)
 	}

@@ -29,7 +29,7 @@ func writeKey(w http.ResponseWriter, r *http.Request) (string, error) {
 	if r.Header.Get("Authorization") != "" {
 		return headerSecret(w, r)
 	}
-	body, err := readUpTo(w, r, strangerBytes, "split it, or put the key in the Authorization header")
+	body, err := readUpTo(w, r, nil, strangerBytes, "split it, or put the key in the Authorization header")
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	return ingest.WriteKey(body), err
 }

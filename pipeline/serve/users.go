@@ -117,7 +117,7 @@ func (s *Server) getExplanation(w http.ResponseWriter, r *http.Request) error {
 
 func (s *Server) postOpenRTB(w http.ResponseWriter, r *http.Request) error {
 	const largestBidRequest = 1 << 20
-	body, err := readUpTo(w, r, largestBidRequest, "send one bid request at a time")
+	body, err := readUpTo(w, r, nil, largestBidRequest, "send one bid request at a time")
 	if err != nil {
 		return err
 	}

@@ -74,7 +74,7 @@ func (c *Catalog) replace(ctx context.Context, key string, version uint64, value
 	if stored.Version != version {
 		return storage.ErrConflict
 	}
-	return c.write(ctx, []pair{{key: documentKey(key), value: value}}, 0)
+	return c.write(ctx, []pair{{key: documentKey(key), value: value}}, 0, nil)
 }
 
 // List implements storage.Catalog.

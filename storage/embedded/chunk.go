@@ -2,7 +2,6 @@ package embedded
 
 import (
 	"encoding/binary"
-	"iter"
 	"slices"
 	"sync"
 
@@ -33,14 +32,31 @@ var chunkWriters = sync.Pool{New: func() any { return new(chunkWriter) }}
 // reset forgets the chunks, and takes their memory back.
 func (w *chunkWriter) reset() { w.chunks, w.data = w.chunks[:0], w.data[:0] }
 
-func (w *chunkWriter) sorted(histories []schemas.History) iter.Seq2[uint64, []schemas.History] {
-	size := 0
-	for _, history := range histories {
-		w.order.Add(schemas.UserHash(history.User), history)
-		size += len(history.User) + len(history.Facts)
-	}
+// encode returns the chunks of the histories in the order, which have about a size.
+func (w *chunkWriter) encode(size int) []pair {
+	w.reset()
 	w.data = slices.Grow(w.data, size)
-	return w.order.Drain()
+	for hash, group := range w.order.Drain() {
+		for _, history := range group {
+			w.add(bucketOf(hash), history)
+		}
+	}
+	w.flush()
+	return w.chunks
+}
+
+func appendHistory(plain []byte, history schemas.History) []byte {
+	return schemas.AppendText(schemas.AppendText(plain, history.User), history.Facts)
+}
+
+// addHistories reads what appendHistory wrote.
+func addHistories(order *schemas.UserOrder, plain []byte) error {
+	c := schemas.NewCursor(plain)
+	for c.More() {
+		history := schemas.History{User: c.Text(), Facts: c.Bytes()}
+		order.Add(schemas.UserHash(history.User), history)
+	}
+	return c.Err()
 }
 
 // add takes histories by rising bucket.
@@ -57,7 +73,7 @@ func (w *chunkWriter) add(bucket int, history schemas.History) {
 		reader.Next()
 		w.time = reader.Fact.Time
 	}
-	w.plain = schemas.AppendText(schemas.AppendText(w.plain, history.User), history.Facts)
+	w.plain = appendHistory(w.plain, history)
 }
 
 // flush ends the chunk at hand.
@@ -81,30 +97,16 @@ func (w *chunkWriter) flush() {
 // chunkReader decodes the chunks of one bucket at a time.
 type chunkReader struct {
 	order schemas.UserOrder
-	plain []byte
+	plain rooms
 }
 
 // read adds a chunk's histories to the order. They are valid until that is drained.
 func (r *chunkReader) read(chunk []byte) error {
-	plain, err := decompress(chunk, r.room)
+	plain, err := decompress(chunk, &r.plain)
 	if err != nil {
 		return err
 	}
-	c := schemas.NewCursor(plain)
-	for c.More() {
-		history := schemas.History{User: c.Text(), Facts: c.Bytes()}
-		r.order.Add(schemas.UserHash(history.User), history)
-	}
-	return c.Err()
-}
-
-// room returns memory for a chunk. Histories point into the buffer, so a full one is replaced rather than copied.
-func (r *chunkReader) room(size int) []byte {
-	if cap(r.plain)-len(r.plain) < size {
-		r.plain = make([]byte, 0, 2*cap(r.plain)+size)
-	}
-	r.plain = r.plain[:len(r.plain)+size]
-	return r.plain[len(r.plain)-size:]
+	return addHistories(&r.order, plain)
 }
 
 // drain calls visit with each user's hash and histories, by rising hash.

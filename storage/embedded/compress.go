@@ -26,21 +26,31 @@ func appendCompressed(dst, data []byte) []byte {
 	return append(append(dst, minLZ), packed...)
 }
 
-// decompress returns data in the memory that room gives.
-func decompress(stored []byte, room func(size int) []byte) (data []byte, err error) {
+// rooms holds what was decompressed. Others point into it, so a full one is replaced rather than copied.
+type rooms []byte
+
+func (r *rooms) take(size int) []byte {
+	if cap(*r)-len(*r) < size {
+		*r = make([]byte, 0, 2*cap(*r)+size)
+	}
+	*r = (*r)[:len(*r)+size]
+	return (*r)[len(*r)-size:]
+}
+
+func decompress(stored []byte, room *rooms) (data []byte, err error) {
 	c := schemas.NewCursor(stored)
 	switch kind, body := c.Uint(), c.Rest(); {
 	case c.Err() != nil || kind > minLZ:
 		return nil, schemas.ErrDamaged
 	case kind == uncompressed:
-		return append(room(len(body))[:0], body...), nil
+		return append(room.take(len(body))[:0], body...), nil
 	default:
 		size, err := minlz.DecodedLen(body)
 		if size > minlz.MaxBlockSize { // it would be read as Snappy, which may claim 4 GiB
 			err = minlz.ErrTooLarge
 		}
 		if err == nil {
-			data, err = minlz.Decode(room(size), body)
+			data, err = minlz.Decode(room.take(size), body)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%w: %w", schemas.ErrDamaged, err)

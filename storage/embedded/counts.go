@@ -62,7 +62,7 @@ func (c *Counts) Add(ctx context.Context, sightings []storage.Sighting) error {
 			distinct = append(distinct, p)
 		}
 	}
-	return c.write(ctx, distinct, 1)
+	return c.write(ctx, distinct, 1, storage.SyncsOf(ctx))
 }
 
 // Estimate implements storage.Counts.
@@ -86,7 +86,7 @@ func (c *Counts) Drop(ctx context.Context, sketches []storage.Sketch) error {
 	for i, s := range sketches {
 		pairs[i].key = sketchKey(s)
 	}
-	return c.write(ctx, pairs, 1)
+	return c.write(ctx, pairs, 1, nil)
 }
 
 // SetTotals implements storage.Counts.

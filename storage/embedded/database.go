@@ -39,6 +39,9 @@ type database struct {
 	options *pebble.Options
 	staging string // holds tables until they are ingested
 	staged  atomic.Int64
+
+	unsynced atomic.Int64 // numbers the writes that have left their sync for later
+	synced   mark
 }
 
 func open(opts Options, name string, tune func(*pebble.Options)) (*database, error) {
@@ -96,16 +99,23 @@ func (d *database) Check(context.Context) error {
 // Close implements storage.Store.
 func (d *database) Close() error { return d.db.Close() }
 
-// get returns a copy of a key's value, or nil if there is none.
-func (d *database) get(key []byte) ([]byte, error) {
+// view lends out a key's value, if there is one.
+func (d *database) view(key []byte, use func(value []byte)) error {
 	value, closer, err := d.db.Get(key)
 	if errors.Is(err, pebble.ErrNotFound) {
-		return nil, nil
+		return nil
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return append([]byte{}, value...), closer.Close()
+	use(value)
+	return closer.Close()
+}
+
+// get returns a copy of a key's value, or nil if there is none.
+func (d *database) get(key []byte) (copied []byte, err error) {
+	err = d.view(key, func(value []byte) { copied = append([]byte{}, value...) })
+	return copied, err
 }
 
 // each visits the keys from lower up to, but not including, upper.

@@ -28,6 +28,7 @@ const (
 // So a million events take about a thousand keys, and reading a user means reading their bucket.
 type Facts struct {
 	*database
+	recent   recent
 	removing sync.Mutex // or one removal could restore what another took from the same bucket
 }
 
@@ -53,21 +54,31 @@ func bucketKey(bucket int) []byte { return binary.BigEndian.AppendUint16([]byte{
 
 // Append implements storage.Facts.
 func (f *Facts) Append(ctx context.Context, histories []schemas.History) error {
+	size, share := 0, shareOf(len(histories), func(i int) string { return histories[i].User })
+	for _, history := range histories {
+		size += len(history.User) + len(history.Facts)
+	}
+	if later := storage.SyncsOf(ctx); later != nil && !f.isBulk(size, share) {
+		later.Owe(f.syncRecent)
+		if f.recent.add(histories) < mostRecent {
+			return nil
+		}
+		return f.spill(ctx)
+	}
 	w := chunkWriters.Get().(*chunkWriter)
 	defer chunkWriters.Put(w)
-	w.reset()
-	for hash, group := range w.sorted(histories) {
-		for _, history := range group {
-			w.add(bucketOf(hash), history)
-		}
+	for _, history := range histories {
+		w.order.Add(schemas.UserHash(history.User), history)
 	}
-	w.flush()
-	return f.write(ctx, w.chunks, shareOf(len(histories), func(i int) string { return histories[i].User }))
+	return f.write(ctx, w.encode(size), share, nil)
 }
 
 // eachBucket reads the buckets from first to last, and calls visit for each user in them, by rising hash.
 // done is called after each bucket, with its chunks' keys.
 func (f *Facts) eachBucket(ctx context.Context, first, last int, visit func(uint64, []schemas.History) error, done func(keys [][]byte) error) error {
+	if err := f.spill(ctx); err != nil {
+		return err
+	}
 	var reader chunkReader
 	var keys [][]byte
 	finish := func() error {
@@ -189,7 +200,7 @@ func (f *Facts) Remove(ctx context.Context, histories []schemas.History) error {
 			return nil
 		})
 		if err == nil && (len(w.chunks) >= scanPageBytes/fullChunkBytes || i == len(touched)-1) {
-			err = f.write(ctx, append(replaced, w.chunks...), 0)
+			err = f.write(ctx, append(replaced, w.chunks...), 0, nil)
 			replaced = nil
 			w.reset()
 		}

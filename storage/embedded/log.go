@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -74,20 +75,24 @@ func (l *Log) Consume(ctx context.Context, name storage.Stream, groupName string
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	for next := g.committed.get(); ; {
+	reading, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	committer := storage.NewCommitter(func(moved storage.Offsets) error { return s.commit(g, moved[0]) }, stop)
+	r := reader{stream: s, next: g.committed.get()}
+	for holding := false; err == nil; {
 		var records []storage.Record
-		if holding := next > g.committed.get(); !holding || next < s.end.get() {
-			if records, next, err = s.read(ctx, next, maxBytes); err != nil {
-				return err
+		if !holding || r.next < s.end.get() {
+			if records, err = r.read(reading, maxBytes); err != nil {
+				break
 			}
 		}
-		if err = handle(ctx, records); err == nil {
-			err = s.commit(g, next)
-		}
-		if err != nil && !errors.Is(err, storage.ErrHold) {
-			return err
+		err = committer.Take(handle(ctx, records), storage.Offsets{0: r.next})
+		if holding = errors.Is(err, storage.ErrHold); holding {
+			err = nil
 		}
 	}
+	_, failure := committer.Close()
+	return cmp.Or(failure, err)
 }
 
 // Pending implements storage.Log.
@@ -122,10 +127,10 @@ func (l *Log) Ends(_ context.Context, name storage.Stream) (storage.Offsets, err
 func (l *Log) Follow(ctx context.Context, name storage.Stream, from storage.Offsets, handle func([]storage.Record, storage.Offsets) error) error {
 	const batchBytes = 1 << 20
 	s, err := l.stream(name)
-	for next := from[0]; err == nil; {
+	for r := (reader{stream: s, next: from[0]}); err == nil; {
 		var records []storage.Record
-		if records, next, err = s.read(ctx, next, batchBytes); err == nil {
-			err = handle(records, storage.Offsets{0: next})
+		if records, err = r.read(ctx, batchBytes); err == nil {
+			err = handle(records, storage.Offsets{0: r.next})
 		}
 	}
 	return err

@@ -6,13 +6,14 @@ import (
 	"context"
 	"encoding/binary"
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 
-	"github.com/VictoriaMetrics/fastcache"
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/sstable"
+	"github.com/coocood/freecache"
 
 	"shoal/schemas"
 	"shoal/storage"
@@ -28,7 +29,7 @@ type Profiles struct {
 	mu      sync.Mutex // for changing the next two
 	tick    atomic.Uint64
 	written []atomic.Uint64 // by stripe: the tick of its last write
-	cache   *fastcache.Cache
+	cache   *freecache.Cache
 
 	warming     sync.WaitGroup
 	stopWarming context.CancelFunc
@@ -56,7 +57,7 @@ func OpenProfiles(opts Options) (*Profiles, error) {
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	p := &Profiles{database: d, written: make([]atomic.Uint64, 1<<stripeBits), cache: fastcache.New(profileCacheBytes), stopWarming: stop}
+	p := &Profiles{database: d, written: make([]atomic.Uint64, 1<<stripeBits), cache: newCache(opts.Serving), stopWarming: stop}
 	if opts.Serving {
 		p.warming.Go(func() { p.warm(ctx) })
 	}
@@ -69,14 +70,16 @@ func appendProfileKey(dst []byte, user string) []byte {
 
 func stripeOf(user string) uint64 { return schemas.UserHash(user) >> (64 - stripeBits) }
 
+func stripeOfKey(key []byte) uint32 { return binary.BigEndian.Uint32(key[1:]) >> (32 - stripeBits) }
+
 func splitProfile(value []byte) (timeline, evidence []byte, err error) {
 	c := schemas.NewCursor(value)
 	timeline, evidence = c.Bytes(), c.Rest()
 	return timeline, evidence, c.Err()
 }
 
-// fetch calls found with the stored value of each user that has one.
-func (p *Profiles) fetch(users []string, found func(i int, value []byte) error) (err error) {
+// fetch calls found with the record of each user that has one.
+func (p *Profiles) fetch(users []string, found func(i int, record []byte)) (err error) {
 	// Users far apart are best found through the tables' filters, and neighbours by an iterator.
 	var iter *pebble.Iterator
 	if p.isBulk(len(users)*typicalProfileBytes, shareOf(len(users), func(i int) string { return users[i] })) {
@@ -87,19 +90,15 @@ func (p *Profiles) fetch(users []string, found func(i int, value []byte) error) 
 	}
 	var key, entry []byte
 	for i := 0; i < len(users) && err == nil; i++ {
-		var value []byte
 		if key = appendProfileKey(key[:0], users[i]); iter != nil {
 			if iter.SeekGE(key) && bytes.Equal(iter.Key(), key) {
-				value = iter.Value()
+				found(i, iter.Value())
 			}
 			err = iter.Error()
-		} else if entry = p.cached(entry, users[i]); len(entry) > 0 && entry[0] == cachedRecord {
-			value = entry[1:]
+		} else if entry = p.cached(entry, key); len(entry) > 0 && entry[0] == cachedRecord {
+			found(i, entry[1:])
 		} else {
-			value, err = p.get(key)
-		}
-		if len(value) > 0 && err == nil {
-			err = found(i, value)
+			err = p.view(key, func(record []byte) { found(i, record) })
 		}
 	}
 	return err
@@ -115,20 +114,17 @@ func (p *Profiles) Timelines(_ context.Context, users []string) (timelines [][]b
 }
 
 func (p *Profiles) timeline(user string) (timeline []byte, err error) {
-	entry, tick := p.cached(nil, user), p.tick.Load()
-	switch {
-	case len(entry) > 0 && entry[0] == cachedTimeline:
-		return entry[1:], nil
-	case len(entry) > 0:
-		timeline, _, err = splitProfile(entry[1:])
-		return timeline, err
+	var space [64]byte
+	key, tick := appendProfileKey(space[:0], user), p.tick.Load()
+	if timeline, cached := p.cachedTimeline(key); cached {
+		return timeline, nil
 	}
-	record, err := p.get(appendProfileKey(nil, user))
+	record, err := p.get(bytes.Clone(key)) // which would move space to the heap
 	if len(record) > 0 && err == nil {
 		timeline, _, err = splitProfile(record)
 	}
 	if err == nil {
-		p.rememberRead(user, timeline, tick)
+		p.rememberRead(key, cachedTimeline, timeline, tick)
 	}
 	return timeline, err
 }
@@ -141,35 +137,53 @@ func (p *Profiles) Read(_ context.Context, users []string) ([]storage.Profile, e
 		profiles[i] = storage.Profile{User: user, Generation: tick}
 	}
 	var copies schemas.Arena
-	return profiles, p.fetch(users, func(i int, value []byte) (err error) {
-		profiles[i].Timeline, profiles[i].Evidence, err = splitProfile(copies.Copy(value))
-		return err
+	var damage error
+	err := p.fetch(users, func(i int, record []byte) {
+		if len(record) > 0 && damage == nil {
+			profiles[i].Timeline, profiles[i].Evidence, damage = splitProfile(copies.Copy(record))
+		}
 	})
+	return profiles, cmp.Or(err, damage)
+}
+
+// swapSpace is the working memory of Swap.
+type swapSpace struct {
+	pairs []pair
+	data  []byte
+}
+
+var swapSpaces = sync.Pool{New: func() any { return new(swapSpace) }}
+
+// encode returns each profile's key and record.
+func (s *swapSpace) encode(profiles []*storage.Profile) []pair {
+	size := 0
+	for _, p := range profiles {
+		size += profileKeyAt + len(p.User) + binary.MaxVarintLen32 + len(p.Timeline) + len(p.Evidence)
+	}
+	s.pairs, s.data = s.pairs[:0], slices.Grow(s.data[:0], size)
+	for _, p := range profiles {
+		written := pair{key: appendProfileKey(s.data[len(s.data):], p.User)}
+		if s.data = s.data[:len(s.data)+len(written.key)]; len(p.Timeline) > 0 {
+			written.value = append(schemas.AppendText(s.data[len(s.data):], p.Timeline), p.Evidence...)
+			s.data = s.data[:len(s.data)+len(written.value)]
+		}
+		s.pairs = append(s.pairs, written)
+	}
+	return s.pairs
 }
 
 // Swap implements storage.Profiles.
 func (p *Profiles) Swap(ctx context.Context, profiles []storage.Profile) (lost []int, err error) {
+	space := swapSpaces.Get().(*swapSpace)
+	defer swapSpaces.Put(space)
 	won, lost := p.claim(profiles)
-	pairs := make([]pair, len(won))
-	var copies schemas.Arena
-	var encoded []byte
-	for i, profile := range won {
-		encoded = appendProfileKey(encoded[:0], profile.User)
-		if pairs[i].key = copies.Copy(encoded); len(profile.Timeline) > 0 {
-			encoded = append(schemas.AppendText(encoded[:0], profile.Timeline), profile.Evidence...)
-			pairs[i].value = copies.Copy(encoded)
-		}
-	}
-	share := shareOf(len(won), func(i int) string { return won[i].User })
-	err = p.write(ctx, pairs, share)
+	defer p.release(won)
+	pairs, share := space.encode(won), shareOf(len(won), func(i int) string { return won[i].User })
 	bulk := p.isBulk(sizeOf(pairs), share)
-	for i, profile := range won {
-		if bulk { // which has also put the pairs in another order
-			pairs[i].value = nil
-		}
-		p.rememberWrite(profile, pairs[i].value, err != nil)
+	err = p.write(ctx, pairs, share, storage.SyncsOf(ctx))
+	for _, written := range pairs {
+		p.rememberWrite(written, bulk, err != nil)
 	}
-	p.release(won)
 	return lost, err
 }
 

@@ -47,7 +47,7 @@ func FuzzChunk(f *testing.F) {
 	f.Add(binary.AppendUvarint([]byte{minLZ}, 1<<30))
 	f.Fuzz(func(t *testing.T, chunk []byte) {
 		var err error
-		fuzztest.Within(t, 2*minlz.MaxBlockSize+len(chunk), func() { _, err = decompress(chunk, new(chunkReader).room) })
+		fuzztest.Within(t, 2*minlz.MaxBlockSize+len(chunk), func() { _, err = decompress(chunk, new(rooms)) })
 		if facts, failure := readChunks(pair{value: chunk}); err == nil && failure == nil {
 			again, err := readChunks(writeChunks(facts)...)
 			require.NoError(t, err)
@@ -57,16 +57,24 @@ func FuzzChunk(f *testing.F) {
 }
 
 func FuzzEntry(f *testing.F) {
+	encodeEntry := func(records []storage.Record, time int64, compress bool) []byte {
+		return new(entryWriter).encode(records, time, compress)
+	}
+	decodeEntry := func(entry []byte) ([]storage.Record, error) {
+		r := reader{next: 7}
+		err := r.decode(entry)
+		return r.records, err
+	}
 	records := []storage.Record{{Key: []byte("ann"), Value: bytes.Repeat([]byte("fact"), 50)}, {}}
 	f.Add(encodeEntry(records, 1, true))
 	f.Add(encodeEntry(records, 1, false))
 	f.Fuzz(func(t *testing.T, entry []byte) {
-		records, _, err := decodeEntry(entry, 7)
+		records, err := decodeEntry(entry)
 		if err != nil {
 			return
 		}
 		require.Len(t, records, int(recordsIn(entry)))
-		again, _, err := decodeEntry(encodeEntry(records, records[0].Time, true), 7)
+		again, err := decodeEntry(encodeEntry(records, records[0].Time, true))
 		require.NoError(t, err)
 		require.Equal(t, records, again)
 	})

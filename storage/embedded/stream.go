@@ -1,11 +1,11 @@
 package embedded
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -25,6 +25,7 @@ type stream struct {
 	groups map[string]*group
 	end    mark // after the last durable record
 
+	trimming    sync.Mutex // guards first on disk, so that appends do not wait for a commit
 	mu          sync.Mutex
 	first, next int64            // the offsets of the oldest entry and the coming one
 	memory      map[int64][]byte // the entries of a stream that has no groups
@@ -91,9 +92,9 @@ func (s *stream) group(name string) (*group, error) {
 }
 
 func (s *stream) append(records []storage.Record) error {
-	entry := encodeEntry(records, time.Now().UnixMilli(), s.memory == nil)
-	end, err := s.put(entry, len(records))
-	if err == nil && s.memory == nil {
+	w := entryWriters.Get().(*entryWriter)
+	end, err := s.put(w.encode(records, time.Now().UnixMilli(), s.memory == nil), len(records))
+	if entryWriters.Put(w); err == nil && s.memory == nil {
 		// Syncing outside the lock lets concurrent appends share one sync.
 		err = s.db.LogData(nil, pebble.Sync)
 	}
@@ -116,7 +117,7 @@ func (s *stream) put(entry []byte, records int) (end int64, err error) {
 			delete(s.memory, s.first)
 			s.first, s.memoryBytes = s.first+recordsIn(oldest), s.memoryBytes-len(oldest)
 		}
-		s.memory[s.next], s.memoryBytes = entry, s.memoryBytes+len(entry)
+		s.memory[s.next], s.memoryBytes = bytes.Clone(entry), s.memoryBytes+len(entry)
 	}
 	if err == nil {
 		s.next = end
@@ -124,40 +125,27 @@ func (s *stream) put(entry []byte, records int) (end int64, err error) {
 	return end, err
 }
 
-func (s *stream) entry(offset int64) ([]byte, error) {
+// withEntry lends out the entry at an offset.
+func (s *stream) withEntry(offset int64, use func(entry []byte) error) (err error) {
+	err = storage.ErrTrimmed
 	if s.memory == nil {
-		return s.get(s.entryKey(offset))
+		failure := s.view(s.entryKey(offset), func(entry []byte) { err = use(entry) })
+		return cmp.Or(failure, err)
 	}
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.memory[offset], nil
-}
-
-// read waits for records from an offset, and returns them with the offset after them.
-func (s *stream) read(ctx context.Context, offset int64, maxBytes int) (records []storage.Record, next int64, err error) {
-	if err := cmp.Or(ctx.Err(), s.end.await(ctx, offset+1)); err != nil {
-		return nil, 0, err
+	entry := s.memory[offset]
+	s.mu.Unlock()
+	if entry == nil {
+		return err
 	}
-	var parts [][]storage.Record
-	for end, size := s.end.get(), 0; offset < end && size < maxBytes; {
-		entry, err := s.entry(offset)
-		if entry == nil || err != nil {
-			return nil, 0, cmp.Or(err, storage.ErrTrimmed)
-		}
-		more, bytes, err := decodeEntry(entry, offset)
-		if err != nil {
-			return nil, 0, err
-		}
-		parts, size, offset = append(parts, more), size+bytes, offset+int64(len(more))
-	}
-	return slices.Concat(parts...), offset, nil
+	return use(entry)
 }
 
 // commit moves a group on, and deletes what every group has passed.
 // It needs no sync: if it is lost, the records are read again.
 func (s *stream) commit(g *group, offset int64) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.trimming.Lock()
+	defer s.trimming.Unlock()
 	first := offset
 	for _, other := range s.groups {
 		if other != g {

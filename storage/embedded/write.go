@@ -15,6 +15,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"shoal/schemas"
+	"shoal/storage"
 )
 
 // pair sets a key, or deletes it if the value is nil.
@@ -46,8 +47,8 @@ func sizeOf(pairs []pair) (size int) {
 	return size
 }
 
-// write applies pairs, atomically and durably. Pairs with equal keys must be equal.
-func (d *database) write(ctx context.Context, pairs []pair, share float64) error {
+// write applies pairs, atomically and durably, or leaves the sync for later if that is given. Pairs with equal keys must be equal.
+func (d *database) write(ctx context.Context, pairs []pair, share float64, later *storage.Syncs) error {
 	size := sizeOf(pairs)
 	switch {
 	case size == 0:
@@ -67,7 +68,27 @@ func (d *database) write(ctx context.Context, pairs []pair, share float64) error
 			err = cmp.Or(err, batch.Set(p.key, p.value, nil))
 		}
 	}
-	return commit(batch, pebble.Sync, err)
+	if later == nil {
+		return commit(batch, pebble.Sync, err)
+	}
+	if err = commit(batch, pebble.NoSync, err); err == nil {
+		number := d.unsynced.Add(1)
+		later.Owe(func() error { return d.syncThrough(number) })
+	}
+	return err
+}
+
+// syncThrough makes one sync serve all the writes before it.
+func (d *database) syncThrough(number int64) error {
+	if d.synced.get() >= number {
+		return nil
+	}
+	number = d.unsynced.Load()
+	err := d.db.LogData(nil, pebble.Sync)
+	if err == nil {
+		d.synced.raise(number)
+	}
+	return err
 }
 
 // commit commits a batch unless filling it failed, and frees it.

@@ -16,16 +16,9 @@ func (l *Log) Consume(ctx context.Context, stream storage.Stream, group string, 
 	m := &member{log: l, topic: l.topic(stream), group: l.group(stream, group)}
 	defer m.leave(context.WithoutCancel(ctx))
 	for {
-		var handleErr error
-		err := m.serve(ctx, maxBytes, func(batch []storage.Record) error {
-			err := handle(ctx, batch)
-			if !errors.Is(err, storage.ErrHold) {
-				handleErr = err
-			}
+		ofHandler, err := m.serve(ctx, maxBytes, func(batch []storage.Record) error { return handle(ctx, batch) })
+		if ofHandler {
 			return err
-		})
-		if handleErr != nil {
-			return handleErr
 		}
 		if isRebalance(err) || errors.Is(err, errRepartitioned) {
 			continue
@@ -36,16 +29,16 @@ func (l *Log) Consume(ctx context.Context, stream storage.Stream, group string, 
 	}
 }
 
-// serve joins the group and reads the member's share for one generation.
-func (m *member) serve(ctx context.Context, maxBytes int, handle func([]storage.Record) error) error {
+// serve joins the group and reads the member's share for one generation. It returns what ended that, and whether it was the handler.
+func (m *member) serve(ctx context.Context, maxBytes int, handle func([]storage.Record) error) (ofHandler bool, err error) {
 	share, total, err := m.join(ctx)
 	if err != nil {
-		return err
+		return false, err
 	}
 	generation, endGeneration := context.WithCancelCause(ctx)
 	defer endGeneration(nil)
 
-	// Heartbeats and the commit outlast both ctx and the generation, so that a batch
+	// Heartbeats and commits outlast both ctx and the generation, so that a batch
 	// in hand at a shutdown or a rebalance is not done twice.
 	var heartbeats sync.WaitGroup
 	defer heartbeats.Wait()
@@ -55,23 +48,33 @@ func (m *member) serve(ctx context.Context, maxBytes int, handle func([]storage.
 
 	from, err := m.resume(ctx, share)
 	if err != nil {
-		return err
+		return false, err
 	}
 	r := reader{log: m.log, topic: m.topic, partitions: total, maxBytes: maxBytes, onGap: m.reportGap}
-	uncommitted := storage.Offsets{}
-	return r.read(generation, from, func(batch []storage.Record, moved storage.Offsets) error {
-		holding := len(uncommitted) > 0
-		if maps.Copy(uncommitted, moved); len(batch) > 0 || holding {
-			if err := handle(batch); err != nil {
-				return err
-			}
-		}
-		err := m.commit(serving, uncommitted)
-		if clear(uncommitted); err != nil {
-			m.log.logger.Warn("a batch was not committed, and will come again", "group", m.group, "records", len(batch), "error", err)
+	committer := storage.NewCommitter(func(moved storage.Offsets) error {
+		err := m.commit(serving, moved)
+		if err != nil {
+			m.log.logger.Warn("a batch was not committed, and will come again", "group", m.group, "error", err)
 		}
 		return err
+	}, endGeneration)
+	held := storage.Offsets{}
+	err = r.read(generation, from, func(batch []storage.Record, moved storage.Offsets) (answer error) {
+		if len(batch) > 0 || len(held) > 0 {
+			answer = handle(batch)
+		}
+		if maps.Copy(held, moved); errors.Is(answer, storage.ErrHold) {
+			return answer
+		}
+		moved, held = held, storage.Offsets{}
+		err := committer.Take(answer, moved)
+		ofHandler = err != nil && errors.Is(err, answer)
+		return err
 	})
+	if ofWork, failure := committer.Close(); failure != nil && !ofHandler {
+		return ofWork, failure
+	}
+	return ofHandler, err
 }
 
 // resume returns where to start in each partition of a share.

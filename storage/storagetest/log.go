@@ -24,6 +24,7 @@ func Log(t *testing.T, open func(*testing.T) storage.Log) {
 		"groups are independent and resume": groupsResume,
 		"a failed batch comes again":        failedBatchReturns,
 		"a held batch is not committed":     heldBatchWaits,
+		"a commit waits for the work left":  commitWaitsForWork,
 		"members share a stream":            membersShare,
 		"batches keep to their size":        batchesAreBounded,
 		"follow starts at a position":       followFromPosition,
@@ -145,6 +146,36 @@ func heldBatchWaits(t *testing.T, log storage.Log) {
 		cancel()
 		require.ErrorIs(t, err, cmp.Or(last, context.Canceled))
 		require.ElementsMatch(t, want, got)
+	}
+	requirePending(t, log, Groups[0], 0)
+}
+
+func commitWaitsForWork(t *testing.T, log storage.Log) {
+	for _, last := range []error{errStop, nil} {
+		publish(t, log, storage.Live, 0, 1)
+		pending, err := log.Pending(t.Context(), storage.Live, Groups[0])
+		require.NoError(t, err)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		first, handledMore := true, make(chan struct{})
+		err = log.Consume(ctx, storage.Live, Groups[0], 1<<20, func(context.Context, []storage.Record) error {
+			if !first {
+				requirePending(t, log, Groups[0], int(pending)+1)
+				close(handledMore)
+				cancel()
+				return nil
+			}
+			first = false
+			publish(t, log, storage.Live, 1, 1)
+			return storage.Afterwards(func() error {
+				<-handledMore
+				return last
+			})
+		})
+		cancel()
+		require.ErrorIs(t, err, cmp.Or(last, context.Canceled))
+		if last != nil {
+			requirePending(t, log, Groups[0], 2) // nor is the batch after it committed
+		}
 	}
 	requirePending(t, log, Groups[0], 0)
 }
