@@ -31,7 +31,7 @@ type need struct {
 	roles pipeline.Roles
 	// leaveBackfill keeps it from first finishing a backfill that an earlier command left.
 	leaveBackfill bool
-	// preload, if set, fetches what the work will need of the rules, while the other stores open.
+	// preload, if set, fetches what the work will need of the rules, while its input is read.
 	preload func(context.Context, *catalog.Snapshot)
 }
 

@@ -101,11 +101,7 @@ func (a *app) open(ctx context.Context, s *settings, n need, serving bool) (_ *i
 		}
 	}()
 	d := in.drivers
-	// The claim comes first: a process that it refuses must not have moved the clock or made a table.
-	first := []string{pipeline.CatalogStore}
-	if s.embedded(pipeline.CatalogStore) && s.remote(pipeline.LogStore) && slices.Contains(stores, pipeline.LogStore) {
-		first = append(first, pipeline.LogStore)
-	}
+	first := firstStores(s, stores)
 	if err := d.open(ctx, first...); err != nil {
 		return nil, err
 	}
@@ -144,6 +140,18 @@ func (a *app) open(ctx context.Context, s *settings, n need, serving bool) (_ *i
 	}
 	in.node = pipeline.New(cfg)
 	return in, nil
+}
+
+// firstStores returns the stores to open before the claim is checked: a process that
+// it refuses must not have moved the clock or made a table.
+func firstStores(s *settings, stores []string) []string {
+	switch {
+	case !slices.ContainsFunc(pipeline.AllStores, s.remote): // there is no claim, and side by side they open sooner
+		return slices.Clone(stores)
+	case s.embedded(pipeline.CatalogStore) && s.remote(pipeline.LogStore) && slices.Contains(stores, pipeline.LogStore):
+		return []string{pipeline.CatalogStore, pipeline.LogStore}
+	}
+	return []string{pipeline.CatalogStore}
 }
 
 func (a *app) openCatalog(ctx context.Context, d *drivers, pin int64, settle bool) (*catalog.Catalog, error) {
