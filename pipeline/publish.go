@@ -10,11 +10,6 @@ import (
 	"shoal/storage"
 )
 
-// Publish receives JSON events from no particular sender.
-func (n *Node) Publish(ctx context.Context, body []byte, wait bool) (schemas.Receipt, error) {
-	return n.Receive(ctx, ingest.Request{Events: ingest.JSONEvents(body)}, wait)
-}
-
 // Receive takes the events of a request. They are durable when it returns and, with wait, visible.
 func (n *Node) Receive(ctx context.Context, request ingest.Request, wait bool) (receipt schemas.Receipt, err error) {
 	if !n.router.Flooding(cmp.Or(request.Source, schemas.DefaultSource)) {

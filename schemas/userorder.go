@@ -18,6 +18,11 @@ type UserOrder struct {
 	group     []History
 }
 
+// Grow makes room for more histories.
+func (o *UserOrder) Grow(more int) {
+	o.histories, o.hashes = slices.Grow(o.histories, more), slices.Grow(o.hashes, more)
+}
+
 // Add takes in a history with its user's hash.
 func (o *UserOrder) Add(hash uint64, history History) {
 	o.histories, o.hashes = append(o.histories, history), append(o.hashes, hash)

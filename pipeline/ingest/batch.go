@@ -19,6 +19,9 @@ const (
 // A shard is a list of blocks, which grow up to this size: growing one buffer would copy it again and again.
 const largestBlock = 64 << 10
 
+// leastWeight stands for what sorting a fact takes, so that a batch of tiny ones is bounded too.
+const leastWeight = 96
+
 // Batch is facts on their way to a store, encoded, in any order. One goroutine fills it.
 type Batch struct {
 	shards  [shards]shard
@@ -35,6 +38,7 @@ type shard struct {
 	last  []byte
 	full  [][]byte
 	spare [][]byte
+	facts int
 }
 
 var batches = sync.Pool{New: func() any { return new(Batch) }}
@@ -65,7 +69,7 @@ func (b *Batch) add(fact *schemas.Fact, agent uint64, pack schemas.Pack) {
 	}
 	start := len(s.last)
 	s.last = schemas.AppendText(schemas.AppendText(binary.AppendUvarint(binary.LittleEndian.AppendUint64(s.last, hash), agent), user), pack)
-	b.size += len(s.last) - start
+	b.size, s.facts = b.size+max(len(s.last)-start, leastWeight), s.facts+1
 }
 
 // readEntry returns an entry's hash and fact, with the agent if the fact lacks that.
@@ -103,7 +107,7 @@ func (s *shard) turn(size int) {
 	}
 }
 
-// Size returns about how many bytes are in the batch.
+// Size returns about how many bytes the batch takes.
 func (b *Batch) Size() int { return b.size }
 
 // Reset empties the batch, and keeps its large blocks.
@@ -116,7 +120,7 @@ func (b *Batch) Reset() {
 			}
 		}
 		clear(s.full)
-		s.last, s.full = s.last[:0], s.full[:0]
+		s.last, s.full, s.facts = s.last[:0], s.full[:0], 0
 	}
 	b.size, b.published, b.agents, b.sources = 0, 0, agentTable{}, sourceTallies{}
 }

@@ -24,7 +24,12 @@ func (g *Grouper) Group(slice Slice) ([]schemas.History, error) {
 		g.packs = make(schemas.Pack, 0, slice.size+slice.size/4)
 	}
 	for shard := slice.from; shard < slice.to; shard++ {
-		g.entries, g.agents = g.entries[:0], g.agents[:0]
+		facts := 0
+		for _, batch := range slice.batches {
+			facts += batch.shards[shard].facts
+		}
+		g.entries, g.agents = g.entries[:0], slices.Grow(g.agents[:0], facts)
+		g.order.Grow(facts)
 		for _, batch := range slice.batches {
 			g.add(batch, shard)
 		}

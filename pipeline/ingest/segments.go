@@ -25,6 +25,7 @@ type SegmentsFile struct {
 	name, text string
 	places     yamlPlaces
 	rules      map[string]*yaml.Node
+	written    int // the definitions' bytes, which aliases can make more than the file's
 }
 
 // lineEnds does what YAML does, so that its lines are those of the text.
@@ -81,7 +82,7 @@ func (f *SegmentsFile) nodesAfter(node *yaml.Node, offset, most int) (count int)
 
 // read takes the definitions from the file's text, or from a start of it. A mistake in valid YAML comes with its document.
 func (f *SegmentsFile) read(text string) (*yaml.Node, error) {
-	f.Definitions, f.rules = nil, map[string]*yaml.Node{}
+	f.Definitions, f.rules, f.written = nil, map[string]*yaml.Node{}, 0
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	for documents := 0; ; documents++ {
 		var document yaml.Node
@@ -176,9 +177,12 @@ func (f *SegmentsFile) readList(_ string, list *yaml.Node) error {
 			}
 			return f.errorAt(f.offset(value), key+" must be text")
 		})
+		f.written += len(d.Name) + len(d.IAB) + len(d.Rule)
 		switch badID := segmenter.CheckID(d.ID); {
 		case err != nil:
 			return err
+		case f.written > schemas.MaxRequestBytes:
+			return f.errorAt(f.offset(item), "the file is larger than 16 MiB with its aliases written out: make a repeated rule a segment, and name that")
 		case badID != nil:
 			return f.errorAt(f.offset(nodes["id"]), badID.Error())
 		case f.rules[d.ID] != nil:

@@ -185,3 +185,14 @@ func FuzzReadSegments(f *testing.F) {
 		}
 	})
 }
+
+func TestAliasesCountTowardTheLimit(t *testing.T) {
+	text := "segments:\n  - id: s0\n    rule: &long count(title = \"" + strings.Repeat("x", 1<<20-100) + "\", 1d) > 0\n"
+	for i := 1; i < 16; i++ {
+		text += fmt.Sprintf("  - {id: s%d, rule: *long}\n", i)
+	}
+	_, err := ReadSegments("s.yaml", []byte(text))
+	require.NoError(t, err)
+	_, err = ReadSegments("s.yaml", []byte(text+"  - {id: s16, rule: *long}\n"))
+	require.ErrorContains(t, err, "with its aliases written out")
+}

@@ -2,6 +2,7 @@ package pipelinetest
 
 import (
 	"bytes"
+	"context"
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
@@ -151,4 +152,9 @@ func (n *Node) Lookup(users ...string) (rows []audience.Row) {
 		}
 	}
 	return rows
+}
+
+// Publish receives JSON events from no particular sender.
+func (n *Node) Publish(ctx context.Context, body []byte, wait bool) (schemas.Receipt, error) {
+	return n.Receive(ctx, ingest.Request{Events: ingest.JSONEvents(body)}, wait)
 }

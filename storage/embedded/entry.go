@@ -36,6 +36,9 @@ func recordsIn(entry []byte) int64 {
 	return int64(c.Uint())
 }
 
+// leastRecordWeight stands for a storage.Record itself, so that a batch of tiny ones is bounded too.
+const leastRecordWeight = 64
+
 // reader goes through a stream's entries, and reuses its memory.
 type reader struct {
 	*stream
@@ -70,7 +73,7 @@ func (r *reader) decode(entry []byte) error {
 	if count == 0 || count > uint64(len(body)) {
 		return schemas.ErrDamaged
 	}
-	c, r.size = schemas.NewCursor(body), r.size+len(body)
+	c, r.size = schemas.NewCursor(body), r.size+max(len(body), int(count)*leastRecordWeight)
 	for r.records = slices.Grow(r.records, int(count)); count > 0; count, r.next = count-1, r.next+1 {
 		r.records = append(r.records, storage.Record{Key: c.Bytes(), Value: c.Bytes(), Time: time, Offset: r.next})
 	}

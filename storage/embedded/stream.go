@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -17,6 +18,9 @@ import (
 
 // memoryStreamBytes is how far a follower of a stream in memory may fall behind.
 const memoryStreamBytes = 32 << 20
+
+// mostInEntry bounds the records that a reader must take together.
+const mostInEntry = 1 << 14
 
 // stream holds an entry for each append, under the offset of its first record.
 type stream struct {
@@ -91,9 +95,13 @@ func (s *stream) group(name string) (*group, error) {
 	return nil, fmt.Errorf("the log was not opened with %s as a reader of %s", name, s.name)
 }
 
-func (s *stream) append(records []storage.Record) error {
-	w := entryWriters.Get().(*entryWriter)
-	end, err := s.put(w.encode(records, time.Now().UnixMilli(), s.memory == nil), len(records))
+func (s *stream) append(records []storage.Record) (err error) {
+	w, end := entryWriters.Get().(*entryWriter), int64(0)
+	for piece := range slices.Chunk(records, mostInEntry) {
+		if err == nil {
+			end, err = s.put(w.encode(piece, time.Now().UnixMilli(), s.memory == nil), len(piece))
+		}
+	}
 	if entryWriters.Put(w); err == nil && s.memory == nil {
 		// Syncing outside the lock lets concurrent appends share one sync.
 		err = s.db.LogData(nil, pebble.Sync)
