@@ -20,10 +20,9 @@ const maxPropsBytes = 4 * MaxEventBytes
 // Draft is an event as some door received it, before it is checked. Every format
 // fills a draft, so that an event is the same whichever it came in.
 type Draft struct {
-	Event
+	// Its Located is the place that an archive had looked up, when it still had the whole address.
+	Fact
 	Consent string
-	// Located is the place that an archive had looked up, when it still had the whole address.
-	Located Place
 
 	time       string
 	props      [][2]string

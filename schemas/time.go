@@ -17,8 +17,11 @@ type Day int32
 
 // DayOf returns the day on which an instant falls in a time zone.
 func DayOf(instant int64, zone *time.Location) Day {
-	_, offset := time.UnixMilli(instant).In(zone).Zone()
-	local := instant + int64(offset)*1000
+	local := instant
+	if zone != time.UTC {
+		_, offset := time.UnixMilli(instant).In(zone).Zone()
+		local += int64(offset) * 1000
+	}
 	if local < 0 {
 		local -= DayMillis - 1
 	}

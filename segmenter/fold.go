@@ -22,8 +22,8 @@ type Folder struct {
 	matcher   matcher
 	evidence  evidence
 	evaluator evaluator
-	times     []int64       // of the facts being folded
-	days      []schemas.Day // of those that are sightings, as they are needed
+	times     []int64 // of the facts being folded
+	days      []factsDay
 	result    Result
 	clipped   schemas.Flips
 	audit     auditSpace
@@ -42,12 +42,6 @@ type Result struct {
 	Oldest int64
 	// Seen lists the days on which one of the folded facts found the user in a segment.
 	Seen []Seen
-}
-
-// Seen says that a user had an event on a day while in a segment.
-type Seen struct {
-	Revision schemas.Revision
-	Day      schemas.Day
 }
 
 // Folder returns a folder for the program. Release it after use, as making one takes time.
@@ -178,41 +172,4 @@ func (f *Folder) drawTimeline(from int64) {
 		draw(term)
 	}
 	slices.SortFunc(r.Timeline.Strands, func(a, b schemas.Strand) int { return cmp.Compare(a.Revision, b.Revision) })
-}
-
-// noteSightings finds the segments that the user was in at each new fact.
-// Unless the facts are whole, the evidence cannot tell that for one before its horizon.
-func (f *Folder) noteSightings(whole bool) {
-	times := f.times
-	if !whole {
-		late, _ := slices.BinarySearch(times, f.evidence.horizon)
-		times = times[late:]
-	}
-	f.days = append(f.days[:0], make([]schemas.Day, len(times))...)
-	note := func(term int32) {
-		t, flips := &f.program.terms[term], f.evaluator.flips(term)
-		member, last := t.idle, Seen{}
-		for i, at := range times {
-			for ; len(flips) > 0 && flips[0] <= at; flips = flips[1:] {
-				member = !member
-			}
-			if !member {
-				continue
-			}
-			if f.days[i] == 0 {
-				f.days[i] = schemas.DayOf(at, f.program.settings.Zone)
-			}
-			if seen := (Seen{t.revision, f.days[i]}); seen != last {
-				f.result.Seen, last = append(f.result.Seen, seen), seen
-			}
-		}
-	}
-	for _, term := range f.evaluator.stirred {
-		if !f.program.terms[term].idle {
-			note(term)
-		}
-	}
-	for _, term := range f.program.defaults {
-		note(term)
-	}
 }

@@ -77,21 +77,20 @@ type track struct {
 const knownTrack, knownTerm = 0, 0
 
 // term is something that is true or false of a user at each instant: a condition or a segment.
+// What every fold reads comes first, to share a line of the processor's cache.
 type term struct {
-	idle  bool    // its value for a user with no evidence
-	wakes []int32 // segments that may leave their default once it leaves its own
-
-	// A segment has these.
-	logic    *node
-	revision schemas.Revision
+	idle     bool             // its value for a user with no evidence
+	revision schemas.Revision // of a segment
+	logic    *node            // of a segment
+	wakes    []int32          // segments that may leave their default once it leaves its own
 
 	// A condition has these.
-	fn       rule.Func
 	tracks   []int32
 	window   int64
+	twice    int // twice the limit of a count, and odd if that is not whole
+	fn       rule.Func
 	outcomes rule.Outcomes
 	limit    schemas.Number
-	twice    int   // twice the limit of a count, and odd if that is not whole
 	check    check // of a `last` that its track's index cannot answer
 
 	fingerprint uint64

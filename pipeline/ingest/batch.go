@@ -47,12 +47,16 @@ var batches = sync.Pool{New: func() any { return new(Batch) }}
 func NewBatch() *Batch { return batches.Get().(*Batch) }
 
 // Add copies a fact into the batch.
-func (b *Batch) Add(fact *schemas.Fact) {
-	ua, agent := fact.UA, uint64(0)
-	if b.size >= numberAgentsFrom {
-		if agent = b.agents.number(ua); agent != 0 {
-			fact.UA = ""
-		}
+func (b *Batch) Add(fact *schemas.Fact) { b.addWith(fact, 0) }
+
+// addWith is Add, given the agent's number if it is known to have one.
+func (b *Batch) addWith(fact *schemas.Fact, agent uint64) {
+	ua := fact.UA
+	if agent == 0 && b.size >= numberAgentsFrom {
+		agent = b.agents.number(ua)
+	}
+	if agent != 0 {
+		fact.UA = ""
 	}
 	b.pack, fact.UA = b.pack[:0].Append(fact, nil), ua
 	b.add(fact, agent, b.pack)

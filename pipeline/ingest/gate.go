@@ -4,6 +4,7 @@ package ingest
 
 import (
 	"fmt"
+	"net/netip"
 	"sync"
 
 	"shoal/pipeline/consent"
@@ -106,17 +107,27 @@ func (a *admitter) admitDraft() error {
 	case d.Time <= a.now-a.gate.Retention:
 		a.receipt.Skip(schemas.SkippedTooOld)
 		a.receipt.NewestTooOld = max(a.receipt.NewestTooOld, schemas.Instant(d.Time))
-	case !a.gate.KeepBots && a.agents.Parse(d.UA).Device == enrich.Bot:
-		a.receipt.Skip(schemas.SkippedBot)
 	default:
-		fact := schemas.Fact{Event: d.Event, Arrival: a.arrival, Located: d.Located}
-		if a.gate.Geography != nil && address.IsValid() && d.Located == (schemas.Place{}) {
-			fact.Located = a.gate.Geography.Locate(address)
-		}
-		a.batch.Add(&fact)
-		a.receipt.Accepted++
+		a.keep(address)
 	}
 	return nil
+}
+
+// keep adds the draft to the batch, unless it is a crawler's.
+func (a *admitter) keep(address netip.Addr) {
+	d := &a.draft
+	// An agent that the batch has numbered has been through this before.
+	agent := a.batch.agents.numbers[d.UA]
+	if agent == 0 && !a.gate.KeepBots && a.agents.Parse(d.UA).Device == enrich.Bot {
+		a.receipt.Skip(schemas.SkippedBot)
+		return
+	}
+	if a.gate.Geography != nil && address.IsValid() && d.Located == (schemas.Place{}) {
+		d.Located = a.gate.Geography.Locate(address)
+	}
+	d.Arrival = a.arrival
+	a.batch.addWith(&d.Fact, agent)
+	a.receipt.Accepted++
 }
 
 func (g *Gate) consents(d *schemas.Draft) bool { return d.Consents() || g.Vendor.MayKeep(d.Consent) }

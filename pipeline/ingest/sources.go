@@ -31,7 +31,9 @@ func (t *sourceTallies) note(source string, published int64) {
 		if t.all[source] == nil && (len(t.all) >= mostSources || len(source) > longestSource || !utf8.ValidString(source)) {
 			source = schemas.OtherSources
 		}
-		t.lastName = strings.Clone(source)
+		if t.lastName = schemas.DefaultSource; source != t.lastName { // the constant compares by its address
+			t.lastName = strings.Clone(source)
+		}
 		if t.all[source] == nil {
 			t.all[t.lastName] = &SourceTally{Oldest: published}
 		}

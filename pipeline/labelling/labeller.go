@@ -42,7 +42,7 @@ func (l *labeller) describe(attributes json.RawMessage) {
 
 // flatten reads attributes as an event's props are read.
 func flatten(attributes json.RawMessage) (schemas.Props, error) {
-	draft := schemas.Draft{Event: schemas.Event{User: "labeller"}}
+	draft := schemas.Draft{Fact: schemas.Fact{Event: schemas.Event{User: "labeller"}}}
 	if err := new(schemas.JSONDecoder).DecodeProps(string(attributes), &draft); err != nil {
 		return "", err
 	}

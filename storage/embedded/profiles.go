@@ -51,7 +51,7 @@ func OpenProfiles(opts Options) (*Profiles, error) {
 		}
 		o.L0CompactionThreshold, o.LBaseMaxBytes = 8, 512<<20
 		o.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
-		o.Levels[0].Compression = func() *sstable.CompressionProfile { return sstable.MinLZCompression }
+		o.Levels[0].Compression = func() *sstable.CompressionProfile { return sstable.NoCompression }
 	})
 	if err != nil {
 		return nil, err
