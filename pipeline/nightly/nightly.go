@@ -69,9 +69,10 @@ func (j *Jobs) await(ctx context.Context, job string, step func(context.Context)
 	working, stop := context.WithCancel(ctx)
 	defer stop()
 	group, ctx := errgroup.WithContext(ctx)
+	turned := make(chan struct{}, 1)
 	if j.Alone {
 		group.Go(func() error {
-			if err := j.Work(working); working.Err() == nil {
+			if err := j.work(working, turned); working.Err() == nil {
 				return err
 			}
 			return nil
@@ -88,8 +89,11 @@ func (j *Jobs) await(ctx context.Context, job string, step func(context.Context)
 			if done || err != nil {
 				return err
 			}
-			if err := monitor.Sleep(ctx, pause); err != nil {
-				return err
+			select {
+			case <-ctx.Done():
+				return ctx.Err()
+			case <-turned:
+			case <-time.After(pause):
 			}
 		}
 	})

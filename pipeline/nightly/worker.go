@@ -33,8 +33,18 @@ const (
 )
 
 // Work takes splits from the log until ctx ends, or the log or the catalog fails.
-func (j *Jobs) Work(ctx context.Context) error {
-	return j.Stores.Log.Consume(ctx, storage.Splits, Group, 1<<20, j.takeTurns)
+func (j *Jobs) Work(ctx context.Context) error { return j.work(ctx, nil) }
+
+// work is Work. It signals on turned, if there is room, after each round of turns.
+func (j *Jobs) work(ctx context.Context, turned chan<- struct{}) error {
+	return j.Stores.Log.Consume(ctx, storage.Splits, Group, 1<<20, func(ctx context.Context, records []storage.Record) error {
+		err := j.takeTurns(ctx, records)
+		select {
+		case turned <- struct{}{}:
+		default:
+		}
+		return err
+	})
 }
 
 func (j *Jobs) takeTurns(ctx context.Context, records []storage.Record) error {
