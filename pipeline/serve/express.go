@@ -3,7 +3,6 @@ package serve
 import (
 	"bytes"
 	"context"
-	"net"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -32,7 +31,7 @@ const (
 // It takes only plain, authorised lookups. At any other request it stops, with that request unread.
 type expressConn struct {
 	*Server
-	conn     net.Conn
+	conn     halfCloser
 	times    prometheus.Observer
 	received []byte // and not yet answered
 
@@ -43,33 +42,64 @@ type expressConn struct {
 
 	second int64 // in which the date was written and the deadline set
 	date   []byte
+
+	answered int   // in that second
+	slowAt   int64 // the last second in which an answer was slow
 }
 
-// run reports whether net/http should go on with the connection.
-func (c *expressConn) run(ctx context.Context) (handOver bool) {
-	if c.conn.SetDeadline(time.Now().Add(HeaderTimeout)) != nil {
-		return false
+// next is what becomes of a connection.
+type next int
+
+const (
+	closed next = iota
+	toNetHTTP
+	toPoller
+)
+
+// slowAnswer has probably waited for the disk, which in a poller would hold up other connections.
+const slowAnswer = 200 * time.Microsecond
+
+// busyRate is the lookups in one second from which a connection is worth moving to a poller.
+const busyRate = 100
+
+// run serves the connection, which may have requests and replies waiting. It gives up if none comes in some time.
+func (c *expressConn) run(ctx context.Context, patience time.Duration, pollable bool) next {
+	if c.answered = 0; c.conn.SetDeadline(time.Now().Add(patience)) != nil {
+		return closed
 	}
-	for ctx.Err() == nil {
-		n, err := c.conn.Read(c.received[len(c.received):cap(c.received)])
-		if err != nil {
-			return false
-		}
-		rest, more := c.received[:len(c.received)+n], true
-		for c.replies = c.replies[:0]; more; {
-			rest, more, handOver = c.answer(rest)
-		}
-		c.received = c.received[:copy(c.received[:cap(c.received)], rest)]
+	for {
+		other := c.answerAll()
 		if len(c.replies) > 0 {
 			if _, err := c.conn.Write(c.replies); err != nil {
-				return false
+				return closed
 			}
 		}
-		if handOver || len(c.received) == cap(c.received) {
-			return c.conn.SetDeadline(time.Time{}) == nil
+		switch c.replies = c.replies[:0]; {
+		case other:
+			_ = c.conn.SetDeadline(time.Time{}) // on a broken connection the next read fails too
+			return toNetHTTP
+		case ctx.Err() != nil:
+			return closed
+		case pollable && c.answered >= busyRate && c.second > c.slowAt+1:
+			return toPoller
+		}
+		n, err := c.conn.Read(c.room())
+		if c.received = c.received[:len(c.received)+n]; err != nil {
+			return closed
 		}
 	}
-	return false
+}
+
+func (c *expressConn) room() []byte { return c.received[len(c.received):cap(c.received)] }
+
+// answerAll adds to the replies, and reports whether it stopped at a request for net/http.
+func (c *expressConn) answerAll() (other bool) {
+	rest := c.received
+	for more := len(rest) > 0; more; {
+		rest, more, other = c.answer(rest)
+	}
+	c.received = c.received[:copy(c.received, rest)]
+	return other || len(c.room()) == 0
 }
 
 // answer takes the first request of those received, if it is whole and is one for this path.
@@ -95,7 +125,10 @@ func (c *expressConn) answer(received []byte) (rest []byte, more, handOver bool)
 	}
 	c.body = append(c.body, '\n')
 	c.reply(started, okHead, c.body)
-	c.times.Observe(time.Since(started).Seconds())
+	taken := time.Since(started)
+	if c.times.Observe(taken.Seconds()); taken > slowAnswer {
+		c.slowAt = c.second
+	}
 	return rest, true, false
 }
 
@@ -151,9 +184,10 @@ func headOf(status int, header http.Header) []byte {
 
 func (c *expressConn) reply(now time.Time, head, body []byte) {
 	if now.Unix() != c.second {
-		c.second, c.date = now.Unix(), now.UTC().AppendFormat(c.date[:0], http.TimeFormat)
+		c.second, c.answered, c.date = now.Unix(), 0, now.UTC().AppendFormat(c.date[:0], http.TimeFormat)
 		_ = c.conn.SetDeadline(now.Add(IdleTimeout)) // on a broken connection the write fails too
 	}
+	c.answered++
 	c.replies = append(append(append(c.replies, head...), "Date: "...), c.date...)
 	c.replies = strconv.AppendInt(append(c.replies, "\r\nContent-Length: "...), int64(len(body)), 10)
 	c.replies = append(append(c.replies, "\r\n\r\n"...), body...)

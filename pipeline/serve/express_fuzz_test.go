@@ -52,7 +52,7 @@ func FuzzExpressAgainstNetHTTP(f *testing.F) {
 		request := []byte(lookupPrefix + target + " HTTP/1.1\r\n" + before + "Authorization: Bearer " + testKey + "\r\n" + after + "\r\n")
 		conn, far := net.Pipe()
 		defer func() { require.NoError(t, conn.Close()) }()
-		c := expressConn{Server: api, conn: far, times: node.Monitor.Requests(lookupRoute).WithLabelValues("200")}
+		c := expressConn{Server: api, conn: wholePipe{far}, times: node.Monitor.Requests(lookupRoute).WithLabelValues("200")}
 		rest, answered, _ := c.answer(request)
 		if !answered || len(request) > expressBytes {
 			return
@@ -70,3 +70,7 @@ func FuzzExpressAgainstNetHTTP(f *testing.F) {
 		require.Equal(t, "ok\n", next, "%q", request)
 	})
 }
+
+type wholePipe struct{ net.Conn }
+
+func (wholePipe) CloseWrite() error { return errors.ErrUnsupported }

@@ -5,6 +5,9 @@ import (
 	"crypto/tls"
 	"errors"
 	"net"
+	"sync/atomic"
+
+	"shoal/pipeline/cores"
 )
 
 // expressBytes bounds the header of a request that is answered without net/http.
@@ -16,7 +19,7 @@ func (s *Server) Listener(inner net.Listener) net.Listener {
 	if !s.node.Roles.Has(bidders...) {
 		return inner
 	}
-	l := &listener{Listener: inner, server: s, others: make(chan accepted)}
+	l := &listener{Listener: inner, server: s, others: make(chan accepted), pollers: make([]poller, max(1, cores.Count()/2))}
 	l.open, l.close = context.WithCancel(context.Background())
 	go l.run()
 	return l
@@ -28,6 +31,9 @@ type listener struct {
 	others chan accepted
 	open   context.Context
 	close  context.CancelFunc
+
+	pollers []poller
+	polled  atomic.Uint64
 }
 
 type accepted struct {
@@ -68,13 +74,24 @@ func (l *listener) serve(conn halfCloser) {
 		Server: l.server, conn: conn, received: make([]byte, 0, expressBytes),
 		times: l.server.node.Monitor.Requests(lookupRoute).WithLabelValues("200"),
 	}
-	// At shutdown an idle connection ends at once, and a busy one after its answer.
-	keep := context.AfterFunc(l.open, func() { _ = socket.(*net.TCPConn).CloseRead() })
-	handOver := c.run(l.open)
-	if keep(); handOver {
-		l.handOver(&replayConn{conn, c.received})
-	} else {
-		_ = conn.Close() // there is nobody to tell
+	// A remote store's lookups wait, and so need a goroutine each.
+	pollable := canPoll && socket == conn && l.server.node.LookupDeadline == 0
+	for patience := HeaderTimeout; ; patience = IdleTimeout {
+		// At shutdown an idle connection ends at once, and a busy one after its answer.
+		tcp := socket.(*net.TCPConn)
+		keep := context.AfterFunc(l.open, func() { _ = tcp.CloseRead() })
+		next := c.run(l.open, patience, pollable)
+		switch keep(); next {
+		case closed:
+			_ = c.conn.Close() // there is nobody to tell
+			return
+		case toNetHTTP:
+			l.handOver(&replayConn{c.conn, c.received})
+			return
+		case toPoller:
+			l.pollers[l.polled.Add(1)%uint64(len(l.pollers))].host(l.open, &c)
+			socket = c.conn
+		}
 	}
 }
 
