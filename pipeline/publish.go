@@ -12,16 +12,18 @@ import (
 
 // Receive takes the events of a request. They are durable when it returns and, with wait, visible.
 func (n *Node) Receive(ctx context.Context, request ingest.Request, wait bool) (receipt schemas.Receipt, err error) {
-	if !n.router.Flooding(cmp.Or(request.Source, schemas.DefaultSource)) {
-		return n.receive(ctx, request, wait)
+	var batch *ingest.Batch
+	var bySource map[string][]storage.Record
+	decode := func() {
+		batch, receipt = n.Gate.Admit(request)
+		bySource = ingest.Batches{batch}.RecordsBySource()
 	}
-	cores.Behind(func() { receipt, err = n.receive(ctx, request, wait) })
-	return receipt, err
-}
-
-func (n *Node) receive(ctx context.Context, request ingest.Request, wait bool) (schemas.Receipt, error) {
-	batch, receipt := n.Gate.Admit(request)
-	queues, err := n.route(ctx, ingest.Batches{batch})
+	if n.router.Flooding(cmp.Or(request.Source, schemas.DefaultSource)) {
+		cores.Behind(decode)
+	} else {
+		decode()
+	}
+	queues, err := n.route(ctx, bySource)
 	for queue, records := range queues {
 		err = cmp.Or(err, n.append(ctx, queue, records))
 	}
@@ -39,12 +41,12 @@ func (n *Node) receive(ctx context.Context, request ingest.Request, wait bool) (
 }
 
 // route shares a request's facts among the queues, or refuses them all.
-func (n *Node) route(ctx context.Context, batches ingest.Batches) (map[storage.Stream][]storage.Record, error) {
-	if batches.Size() == 0 {
+func (n *Node) route(ctx context.Context, bySource map[string][]storage.Record) (map[storage.Stream][]storage.Record, error) {
+	if len(bySource) == 0 {
 		return nil, nil
 	}
 	queues := map[storage.Stream][]storage.Record{}
-	for source, records := range batches.RecordsBySource() {
+	for source, records := range bySource {
 		queue, err := n.router.Route(ctx, source, len(records))
 		if err != nil {
 			return nil, err

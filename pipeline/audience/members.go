@@ -53,7 +53,12 @@ func (p *page) timeline(slot uint32) []byte {
 }
 
 func (p *page) store(slot uint32, timeline []byte) {
-	p.garbage += len(p.timeline(slot))
+	old := len(p.timeline(slot))
+	if p.garbage += old; 0 < len(timeline) && len(timeline) <= old {
+		schemas.AppendText(p.data[:p.offsets[slot]], timeline) // in its place
+		p.garbage -= len(timeline)
+		return
+	}
 	p.offsets[slot] = 0
 	if needed := len(timeline) + binary.MaxVarintLen32; cap(p.data)-len(p.data) < needed {
 		// Growing is also the time to drop replaced timelines.

@@ -40,3 +40,15 @@ func Behind(work func()) {
 	})
 	thread.Wait()
 }
+
+// Ahead does some work at the usual priority, even for a caller that stands back. It is for work that
+// takes a lock which others need: they would else wait for as long as the kernel passes the caller over.
+func Ahead(work func()) {
+	if !reserved.Load() || !hasLowPriority() {
+		work()
+		return
+	}
+	var thread sync.WaitGroup
+	thread.Go(work)
+	thread.Wait()
+}

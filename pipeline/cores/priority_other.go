@@ -4,3 +4,5 @@ package cores
 
 // Other systems set a priority for the whole process.
 func lowerPriority() {}
+
+func hasLowPriority() bool { return false }

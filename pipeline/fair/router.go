@@ -26,8 +26,8 @@ type Limits struct {
 var DefaultLimits = Limits{SourceRate: 20_000, Backlog: 50_000_000}
 
 const (
-	// burst is how far a source may run ahead of its rate.
-	burst = time.Second
+	// A source may run ahead of its rate by a second, and by no more events than are folded in a moment.
+	longestBurst, largestBurst = time.Second, 2000
 	// handSize is how many of the bulk queues a source may use. It needs only one that no other is filling.
 	handSize = 4
 	// tenure is how long a source keeps its queue before it looks for a better.
@@ -82,18 +82,24 @@ func (r *Router) overflows(name string, events int) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	s, now := r.source(name), time.Now()
-	level := max(s.empty.Sub(now), 0) + time.Duration(events)*time.Second/time.Duration(r.SourceRate)
-	s.empty = now.Add(min(level, 2*burst))
+	level := max(s.empty.Sub(now), 0) + r.leakTime(events)
+	s.empty = now.Add(min(level, r.burst()+time.Second))
 	r.senders.note(name)
-	return level > burst
+	return level > r.burst()
 }
+
+func (r *Router) leakTime(events int) time.Duration {
+	return time.Duration(events) * time.Second / time.Duration(r.SourceRate)
+}
+
+func (r *Router) burst() time.Duration { return min(longestBurst, r.leakTime(largestBurst)) }
 
 // Flooding reports whether a source's bucket is overflowing while another source is sending.
 func (r *Router) Flooding(name string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	s := r.sources[name]
-	return s != nil && time.Until(s.empty) > burst && r.senders.besides(name)
+	return s != nil && time.Until(s.empty) > r.burst() && r.senders.besides(name)
 }
 
 // source returns a source's state. Past mostSources at once, the rest are as one.

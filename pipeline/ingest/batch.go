@@ -3,6 +3,7 @@ package ingest
 import (
 	"encoding/binary"
 	"iter"
+	"slices"
 	"sync"
 
 	"shoal/schemas"
@@ -29,6 +30,7 @@ type Batch struct {
 	pack    schemas.Pack
 	agents  agentTable
 	sources sourceTallies
+	records []storage.Record
 	// published is when the facts being added entered the log, if they come from it.
 	published int64
 }
@@ -126,6 +128,8 @@ func (b *Batch) Reset() {
 		clear(s.full)
 		s.last, s.full, s.facts = s.last[:0], s.full[:0], 0
 	}
+	clear(b.records)
+	b.records = b.records[:0]
 	b.size, b.published, b.agents, b.sources = 0, 0, agentTable{}, sourceTallies{}
 }
 
@@ -174,12 +178,17 @@ func (bs Batches) All() iter.Seq[schemas.History] {
 }
 
 // Records returns the facts as records of the live and bulk streams: the user, and a pack of one fact.
+// They are valid until the next call.
 func (bs Batches) Records() []storage.Record {
-	records := make([]storage.Record, 0, bs.facts())
+	if len(bs) == 0 {
+		return nil
+	}
+	records := slices.Grow(bs[0].records[:0], bs.facts())
 	var keys schemas.Arena
 	for history := range bs.All() {
 		records = append(records, storage.Record{Key: keys.Copy([]byte(history.User)), Value: history.Facts})
 	}
+	bs[0].records = records
 	return records
 }
 
@@ -191,7 +200,7 @@ type Slice struct {
 }
 
 // Slices cuts the batches into slices of about a size.
-func (bs Batches) Slices(bytes int) (slices []Slice) {
+func (bs Batches) Slices(bytes int) (cut []Slice) {
 	from, size := 0, 0
 	for shard := range shards {
 		for _, b := range bs {
@@ -200,8 +209,8 @@ func (bs Batches) Slices(bytes int) (slices []Slice) {
 			}
 		}
 		if size >= bytes || shard == shards-1 && size > 0 {
-			slices, from, size = append(slices, Slice{bs, from, shard + 1, size}), shard+1, 0
+			cut, from, size = append(cut, Slice{bs, from, shard + 1, size}), shard+1, 0
 		}
 	}
-	return slices
+	return cut
 }

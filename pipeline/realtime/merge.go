@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"shoal/pipeline/catalog"
+	"shoal/pipeline/cores"
 	"shoal/pipeline/monitor"
 	"shoal/schemas"
 	"shoal/segmenter"
@@ -83,9 +84,16 @@ func (a *attempt) update(ctx context.Context, i int, result *segmenter.Result) e
 // commit swaps the updates in and publishes them. It returns the indexes in stored of those that lost.
 func (a *attempt) commit(ctx context.Context) (again []int, err error) {
 	a.folder.Release()
-	if len(a.updates) == 0 {
-		return nil, nil
+	if len(a.updates) > 0 {
+		cores.Ahead(func() { again, err = a.swap(ctx) })
 	}
+	if len(again) > 0 { // let the winner finish
+		err = monitor.Sleep(ctx, rand.N(2*time.Millisecond))
+	}
+	return again, err
+}
+
+func (a *attempt) swap(ctx context.Context) (again []int, err error) {
 	lost, err := a.Stores.Profiles.Swap(ctx, a.updates)
 	if err != nil {
 		return nil, fmt.Errorf("writing profiles: %w", err)
@@ -103,10 +111,7 @@ func (a *attempt) commit(ctx context.Context) (again []int, err error) {
 	if err := a.Stores.Log.Append(ctx, storage.Changes, changes); err != nil {
 		return nil, fmt.Errorf("publishing changes: %w", err)
 	}
-	if len(again) > 0 { // let the winner finish
-		err = monitor.Sleep(ctx, rand.N(2*time.Millisecond))
-	}
-	return again, err
+	return again, nil
 }
 
 func usersOf(histories []schemas.History) []string {

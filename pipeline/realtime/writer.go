@@ -22,8 +22,8 @@ import (
 // and the smallest are just worth their own calls.
 const smallestSlice, largestSlice = 64 << 10, 12 << 20
 
-// crowdedSlice is short work, for which another queue can wait.
-const crowdedSlice = 512 << 10
+// crowdedUsers are folded at a time beside other work, which may need one of their profiles.
+const crowdedUsers = 1024
 
 // Writer writes facts and profiles. It is safe for concurrent use.
 type Writer struct {
@@ -43,6 +43,19 @@ func (w *Writer) Write(ctx context.Context, batches ingest.Batches) error {
 // sequel is what to do with facts once they are stored.
 type sequel func(context.Context, []schemas.History, *Tally) error
 
+// inSteps takes a few users at a time while other work is about.
+func (s sequel) inSteps(ctx context.Context, flow *fair.Flow, histories []schemas.History, tally *Tally) (err error) {
+	for step := 0; len(histories) > 0 && err == nil; histories = histories[step:] {
+		if step = len(histories); flow.Crowded() {
+			step = min(step, crowdedUsers)
+		}
+		if err = flow.Wait(ctx); err == nil {
+			err = s(ctx, histories[:step], tally)
+		}
+	}
+	return err
+}
+
 func (w *Writer) fold(ctx context.Context, histories []schemas.History, tally *Tally) error {
 	outgrown, err := w.merge(ctx, histories, false, tally)
 	for i := 0; i < len(outgrown) && err == nil; i++ {
@@ -61,9 +74,6 @@ func (w *Writer) storeInBulk(ctx context.Context, batches ingest.Batches, stored
 // store appends facts to Facts, a slice at a time, and gives each slice to stored if there is that.
 func (w *Writer) store(ctx context.Context, flow *fair.Flow, batches ingest.Batches, stored sequel, flush flusher) error {
 	sliceBytes, crowded := min(max(batches.Size()/cores.Count(), smallestSlice), largestSlice), flow.Crowded()
-	if crowded {
-		sliceBytes = min(sliceBytes, crowdedSlice)
-	}
 	return inParallel(ctx, batches.Slices(sliceBytes), crowded, flush, func(ctx context.Context, slice ingest.Slice, tally *Tally) error {
 		if err := flow.Wait(ctx); err != nil {
 			return err
@@ -80,7 +90,7 @@ func (w *Writer) store(ctx context.Context, flow *fair.Flow, batches ingest.Batc
 			return fmt.Errorf("storing facts: %w", err)
 		}
 		if stored != nil {
-			if err := stored(ctx, histories, tally); err != nil {
+			if err := stored.inSteps(ctx, flow, histories, tally); err != nil {
 				return err
 			}
 		}

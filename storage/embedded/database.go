@@ -40,6 +40,7 @@ type database struct {
 	staging string // holds tables until they are ingested
 	staged  atomic.Int64
 
+	trickled atomic.Int64 // when the last small write was, in Unix milliseconds
 	unsynced atomic.Int64 // numbers the writes that have left their sync for later
 	synced   mark
 }

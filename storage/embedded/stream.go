@@ -161,14 +161,22 @@ func (s *stream) commit(g *group, offset int64) error {
 		}
 	}
 	batch := s.db.NewBatch()
-	err := cmp.Or(setOffset(batch, g.key, offset), setOffset(batch, s.key('f'), first),
-		s.each(context.Background(), s.entryKey(s.first), s.entryKey(first), func(key, entry []byte) error {
-			return batch.DeleteSized(key, uint32(len(entry)), nil)
-		}))
+	err := cmp.Or(setOffset(batch, g.key, offset), setOffset(batch, s.key('f'), first), s.trim(batch, first))
 	if err := commit(batch, pebble.NoSync, err); err != nil {
 		return err
 	}
 	s.first = first
 	g.committed.raise(offset)
 	return nil
+}
+
+// trim deletes the entries before an offset. Deleting a range reads nothing, but many of those would slow every read.
+func (s *stream) trim(batch *pebble.Batch, first int64) error {
+	const worthARange = 1 << 16 // records
+	if first-s.first >= worthARange {
+		return batch.DeleteRange(s.entryKey(s.first), s.entryKey(first), nil)
+	}
+	return s.each(context.Background(), s.entryKey(s.first), s.entryKey(first), func(key, entry []byte) error {
+		return batch.DeleteSized(key, uint32(len(entry)), nil)
+	})
 }

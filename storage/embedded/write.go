@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/objstorage/objstorageprovider"
@@ -26,10 +27,12 @@ type pair struct {
 
 func comparePairs(a, b pair) int { return bytes.Compare(a.key, b.key) }
 
+const smallestBulk = 128 << 10
+
 // isBulk reports whether a write is best made as a table of its own, which spares the log, the memtable and
 // a flush. share is the part of all keys that it spans: a table that is thinly spread only makes work for compactions.
 func (d *database) isBulk(size int, share float64) bool {
-	return size >= 128<<10 && float64(size) >= share*float64(d.options.MemTableSize)/4
+	return size >= smallestBulk && float64(size) >= share*float64(d.options.MemTableSize)/4
 }
 
 // shareOf returns the part of all hashes that n users span, if they are in order.
@@ -53,7 +56,13 @@ func (d *database) write(ctx context.Context, pairs []pair, share float64, later
 	switch {
 	case size == 0:
 		return nil
-	case d.isBulk(size, share):
+	case size < smallestBulk:
+		d.trickled.Store(time.Now().UnixMilli())
+	case time.Since(time.UnixMilli(d.trickled.Load())) < time.Second/10:
+		// A table among small writes would have them wait while their memtable and log are replaced.
+		share = 1
+	}
+	if d.isBulk(size, share) {
 		return d.ingest(ctx, pairs)
 	}
 	batch := d.db.NewBatchWithSize(size + 12*len(pairs) + 12)
