@@ -39,10 +39,7 @@ func (g *Gate) DecodeMore(decoded *Decoded, stream storage.Stream, records []sto
 		}
 		a := g.admitter(decoded.Batches[used-1])
 		a.logged, a.source = true, stream.Source()
-		workers.Go(func() {
-			if len(part) > fewestWorthAWorker { // a backlog
-				cores.StandBack()
-			}
+		decode := func() {
 			var rejects []storage.Record
 			for i := range part {
 				if err := a.admitRecord(stream, &part[i], pinned); err != nil {
@@ -54,6 +51,16 @@ func (g *Gate) DecodeMore(decoded *Decoded, stream storage.Stream, records []sto
 			defer mu.Unlock()
 			decoded.Rejects = append(decoded.Rejects, rejects...)
 			decoded.Receipt.Add(a.finish())
+		}
+		if len(records) <= fewestWorthAWorker {
+			decode()
+			break
+		}
+		workers.Go(func() {
+			if len(part) > fewestWorthAWorker { // a backlog
+				cores.StandBack()
+			}
+			decode()
 		})
 	}
 	workers.Wait()

@@ -105,23 +105,29 @@ type flusher func(context.Context, *Tally) error
 // inParallel shares parts among workers, each with a tally that it flushes.
 func inParallel[T any](ctx context.Context, parts []T, crowded bool, flush flusher, work func(context.Context, T, *Tally) error) error {
 	var taken atomic.Int64
+	worker := func(ctx context.Context) (err error) {
+		var tally Tally
+		for i := int(taken.Add(1)); i <= len(parts) && err == nil; i = int(taken.Add(1)) {
+			if err = work(ctx, parts[i-1], &tally); err == nil && tally.Full() {
+				err = flush(ctx, &tally)
+			}
+		}
+		if err != nil {
+			return err
+		}
+		return flush(ctx, &tally)
+	}
+	if len(parts) == 1 && !crowded { // on busy cores, each hand-over may wait for one
+		return worker(ctx)
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	// One worker more than there are cores keeps them busy while another waits for a store.
 	for range min(len(parts), cores.Count()+1) {
-		group.Go(func() (err error) {
+		group.Go(func() error {
 			if crowded || len(parts) > cores.Count()+1 { // a backlog or an import
 				cores.StandBack()
 			}
-			var tally Tally
-			for i := int(taken.Add(1)); i <= len(parts) && err == nil; i = int(taken.Add(1)) {
-				if err = work(ctx, parts[i-1], &tally); err == nil && tally.Full() {
-					err = flush(ctx, &tally)
-				}
-			}
-			if err != nil {
-				return err
-			}
-			return flush(ctx, &tally)
+			return worker(ctx)
 		})
 	}
 	return group.Wait()
