@@ -7,12 +7,12 @@ import (
 	"runtime/metrics"
 )
 
-// paceGarbageCollection lets the heap grow by a fixed margin, or by a quarter if that is more, between collections.
+// paceGarbageCollection lets the heap grow by a fixed margin, or by a tenth if that is more, between collections.
 // Go's rule is to let it double. Shoal's heap is mostly large buffers that cost the collector
 // nothing to look at, so that wastes memory when it is large, and collects needlessly often when it is small.
 // The part that has pointers, such as a large topics table, is still let double.
 func paceGarbageCollection() {
-	const margin, leastPercent, smallestHeap = 128 << 20, 25, 4 << 20
+	const margin, leastPercent, smallestHeap = 128 << 20, 10, 4 << 20
 	if os.Getenv("GOGC") != "" {
 		return
 	}

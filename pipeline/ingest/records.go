@@ -5,8 +5,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"regexp"
-	"slices"
 	"sync"
+	"sync/atomic"
 
 	"shoal/pipeline/cores"
 	"shoal/schemas"
@@ -29,38 +29,42 @@ func (g *Gate) DecodeRecords(stream storage.Stream, records []storage.Record, pi
 
 // DecodeMore adds to what DecodeRecords returned.
 func (g *Gate) DecodeMore(decoded *Decoded, stream storage.Stream, records []storage.Record, pinned bool) {
-	const fewestWorthAWorker = 2000
-	used := 0
+	// Workers take a little at a time, so that they end together however the cores are shared.
+	const part = 1000
 	var mu sync.Mutex
-	var workers sync.WaitGroup
-	for part := range slices.Chunk(records, max(fewestWorthAWorker, len(records)/cores.Count()+1)) {
-		if used++; used > len(decoded.Batches) {
-			decoded.Batches = append(decoded.Batches, NewBatch())
-		}
-		a := g.admitter(decoded.Batches[used-1])
+	var taken atomic.Int64
+	decode := func(batch *Batch) {
+		a := g.admitter(batch)
 		a.logged, a.source = true, stream.Source()
-		decode := func() {
-			var rejects []storage.Record
-			for i := range part {
-				if err := a.admitRecord(stream, &part[i], pinned); err != nil {
-					a.receipt.Reject(int(part[i].Offset), err)
-					rejects = append(rejects, g.rejectRecord(stream, &part[i], err))
+		var rejects []storage.Record
+		for end := int(taken.Add(part)); end-part < len(records); end = int(taken.Add(part)) {
+			for i := end - part; i < min(end, len(records)); i++ {
+				if err := a.admitRecord(stream, &records[i], pinned); err != nil {
+					a.receipt.Reject(int(records[i].Offset), err)
+					rejects = append(rejects, g.rejectRecord(stream, &records[i], err))
 				}
 			}
-			mu.Lock()
-			defer mu.Unlock()
-			decoded.Rejects = append(decoded.Rejects, rejects...)
-			decoded.Receipt.Add(a.finish())
 		}
-		if len(records) <= fewestWorthAWorker {
-			decode()
-			break
-		}
+		mu.Lock()
+		defer mu.Unlock()
+		decoded.Rejects = append(decoded.Rejects, rejects...)
+		decoded.Receipt.Add(a.finish())
+	}
+	needed := min(1+len(records)/(2*part), cores.Count())
+	for len(decoded.Batches) < needed {
+		decoded.Batches = append(decoded.Batches, NewBatch())
+	}
+	if len(records) < 2*part {
+		decode(decoded.Batches[0])
+		return
+	}
+	var workers sync.WaitGroup
+	for _, batch := range decoded.Batches[:needed] {
 		workers.Go(func() {
-			if len(part) > fewestWorthAWorker { // a backlog
+			if len(records) > 2*part*needed { // a backlog
 				cores.StandBack()
 			}
-			decode()
+			decode(batch)
 		})
 	}
 	workers.Wait()
