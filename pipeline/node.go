@@ -98,7 +98,7 @@ func New(cfg Config) *Node {
 	n.Index.Start = sync.OnceFunc(func() { n.keep("audience index", n.Index.Run) })
 	if cfg.Stores.Archive != nil {
 		n.archiver = &archive.Archiver{
-			Archive: archive.New(cfg.Stores.Archive, settings.Zone), Log: cfg.Stores.Log, Streams: n.consumed(), Logger: cfg.Logger,
+			Archive: archive.New(cfg.Stores.Archive, settings.Zone), Log: cfg.Stores.Log, Streams: n.consumed(), Logger: cfg.Logger, Ahead: realtime.Group,
 			Decode: func(stream storage.Stream, records []storage.Record) ingest.Decoded {
 				return n.Gate.DecodeRecords(stream, records, cfg.Catalog.Cached().Pinned())
 			},

@@ -76,7 +76,7 @@ func (t *trial) tabulateCPU(r *race) {
 		row(server, func(l lap) time.Duration { return l.servers[server] })
 	}
 	t.Note("A server's CPU time is all that it used meanwhile, for any client. It leaves out the producer's writes, " +
-		"and what comes after the events are visible: HBase's later flushes and compactions, and the last of the archiving.")
+		"and what comes after the events are visible: HBase's later flushes and compactions, and the archiving, which gives way to a backlog for up to a minute.")
 }
 
 // flushArchive runs the nightly job, which empties the log into the archive. It is given

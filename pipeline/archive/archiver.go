@@ -24,6 +24,7 @@ const (
 	longestWait  = 5 * time.Minute
 	pollInterval = 3 * time.Second
 	longestRetry = time.Minute
+	longestYield = time.Minute
 	tailHold     = 5 * time.Second
 )
 
@@ -37,6 +38,8 @@ type Archiver struct {
 	Streams []storage.Stream
 	Decode  func(storage.Stream, []storage.Record) ingest.Decoded // its Batches are released after use
 	Logger  *slog.Logger
+	// Ahead, if set, is the group whose backlog comes first: archiving takes more time than folding, and nobody waits for it.
+	Ahead string
 }
 
 // Run archives until ctx ends. It logs a store's failure and tries again.
@@ -56,6 +59,7 @@ func (r *Archiver) follow(ctx context.Context, stream storage.Stream) {
 		switch {
 		case err != nil:
 		case pending >= manyRecords || pending > 0 && pending >= before && !time.Now().Before(due):
+			r.giveWay(ctx, stream)
 			if err = r.burst(ctx, stream); err == nil {
 				due, before = time.Now().Add(longestWait), 0
 			}
@@ -71,6 +75,15 @@ func (r *Archiver) follow(ctx context.Context, stream storage.Stream) {
 			r.Logger.Warn("cannot archive; the events wait in the log", "stream", stream, "retry_in", delay, "error", err)
 		}
 		if pause(ctx, delay) != nil {
+			return
+		}
+	}
+}
+
+// giveWay waits a while for the group ahead to clear a backlog. The burst will meet any failure itself.
+func (r *Archiver) giveWay(ctx context.Context, stream storage.Stream) {
+	for until := time.Now().Add(longestYield); r.Ahead != "" && time.Now().Before(until); {
+		if pending, err := r.Log.Pending(ctx, stream, r.Ahead); err != nil || pending < manyRecords || pause(ctx, pollInterval) != nil {
 			return
 		}
 	}

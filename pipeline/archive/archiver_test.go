@@ -79,6 +79,34 @@ func TestBurstLeavesNewcomersToTheNext(t *testing.T) {
 	})
 }
 
+// behind is a log in which the group "ahead" never catches up.
+type behind struct{ storage.Log }
+
+func (b behind) Pending(ctx context.Context, stream storage.Stream, group string) (int64, error) {
+	if group == "ahead" {
+		return manyRecords, nil
+	}
+	return b.Log.Pending(ctx, stream, group)
+}
+
+func TestRunGivesWayToABacklogButNotForEver(t *testing.T) {
+	withClock(t, func(t *testing.T, log storage.Log) {
+		facts := randomFacts(3, 10, 1)
+		publish(t, log, facts)
+		r := newArchiver(newMemory(), behind{log})
+		r.Ahead = "ahead"
+		ctx, stop := context.WithCancel(t.Context())
+		var running sync.WaitGroup
+		running.Go(func() { r.Run(ctx) })
+		defer running.Wait()
+		defer stop()
+		time.Sleep(longestYield - time.Second)
+		require.Empty(t, readAll(t, r.Archive))
+		time.Sleep(2 * pollInterval)
+		requireSame(t, facts, readAll(t, r.Archive))
+	})
+}
+
 func TestRunGathersAndRidesOutFailures(t *testing.T) {
 	withClock(t, func(t *testing.T, log storage.Log) {
 		var down atomic.Bool
