@@ -15,7 +15,7 @@ type arrears struct {
 // add is a flusher.
 func (a *arrears) add(ctx context.Context, t *Tally) error {
 	const small = 1 << 14
-	if t.size > small {
+	if len(t.seen) > small {
 		return a.Flush(ctx, t)
 	}
 	a.mu.Lock()

@@ -1,10 +1,9 @@
 package realtime
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"iter"
-	"maps"
 	"slices"
 
 	"shoal/pipeline/catalog"
@@ -18,15 +17,15 @@ type Tally struct {
 	// Wanted picks the sightings to keep. Nil keeps all.
 	Wanted func(segmenter.Seen) bool
 
-	// A list for each sketch would be thirty times as many, and each append a miss of the cache.
-	lists  map[schemas.Revision]*[]sighted
-	size   int
+	// One list, dealt out when it is flushed: with one for each segment, every append would miss the cache.
+	seen   []sighted
+	newest schemas.Revision
 	oldest int64 // of the new facts; zero with none
 }
 
 type sighted struct {
 	user uint64
-	day  schemas.Day
+	segmenter.Seen
 }
 
 // Add takes in a fold's sightings.
@@ -34,68 +33,77 @@ func (t *Tally) Add(user string, result *segmenter.Result) {
 	if len(result.Seen) == 0 {
 		return
 	}
-	if t.lists == nil {
-		t.lists = map[schemas.Revision]*[]sighted{}
+	if len(result.Seen) > cap(t.seen)-len(t.seen) { // append would grow by a quarter, and copy five times as much
+		t.seen = slices.Grow(t.seen, max(len(t.seen), len(result.Seen)))
 	}
-	hash, revision := schemas.UserHash(user), schemas.Known
-	var list *[]sighted
+	hash := schemas.UserHash(user)
 	for _, seen := range result.Seen {
-		if t.Wanted != nil && !t.Wanted(seen) {
-			continue
+		if t.Wanted == nil || t.Wanted(seen) {
+			t.seen, t.newest = append(t.seen, sighted{hash, seen}), max(t.newest, seen.Revision)
 		}
-		if seen.Revision != revision {
-			if revision, list = seen.Revision, t.lists[seen.Revision]; list == nil {
-				list = new([]sighted)
-				t.lists[revision] = list
-			}
-		}
-		*list, t.size = append(*list, sighted{hash, seen.Day}), t.size+1
 	}
 }
 
 // absorb moves another tally's content to this one.
 func (t *Tally) absorb(other *Tally) {
-	if t.lists == nil {
-		t.lists, other.lists = other.lists, nil
-	}
-	for revision, more := range other.lists {
-		if list := t.lists[revision]; list != nil {
-			*more = append(*list, *more...)
-		}
-		t.lists[revision] = more
-	}
 	if other.oldest != 0 {
 		t.noteOldest(other.oldest)
 	}
-	t.size, *other = t.size+other.size, Tally{}
+	t.seen, other.seen, other.oldest = append(t.seen, other.seen...), other.seen[:0], 0
 }
 
 // Full reports whether the tally should be flushed before it grows further.
 // With many segments it holds more, or each flush would write every sketch for a few users.
-func (t *Tally) Full() bool { return t.size > max(1<<20, min(512*len(t.lists), 4<<20)) }
+func (t *Tally) Full() bool { return len(t.seen) > max(1<<20, min(512*int(t.newest), 3<<20)) }
 
-// byDay yields the users of each day in a list.
-func byDay(list []sighted) iter.Seq2[schemas.Day, []uint64] {
-	return func(yield func(schemas.Day, []uint64) bool) {
-		first, last := list[0].day, list[0].day
-		for _, s := range list {
-			first, last = min(first, s.day), max(last, s.day)
+// sketches yields the users of each revision and day, in that order, which spares a store the sorting.
+func (t *Tally) sketches(yield func(segmenter.Seen, []uint64) bool) {
+	if len(t.seen) == 0 {
+		return
+	}
+	least, most := t.seen[0].Seen, t.seen[0].Seen
+	for _, s := range t.seen {
+		least.Revision, least.Day = min(least.Revision, s.Revision), min(least.Day, s.Day)
+		most.Revision, most.Day = max(most.Revision, s.Revision), max(most.Day, s.Day)
+	}
+	days := int(most.Day-least.Day) + 1
+	piles := (int(most.Revision-least.Revision) + 1) * days
+	if piles > 8*len(t.seen) {
+		t.sortedSketches(yield)
+		return
+	}
+	pileOf := func(s sighted) int { return int(s.Revision-least.Revision)*days + int(s.Day-least.Day) }
+	ends, users := make([]int32, piles+1), make([]uint64, len(t.seen))
+	for _, s := range t.seen {
+		ends[pileOf(s)+1]++
+	}
+	for pile := range piles {
+		ends[pile+1] += ends[pile]
+	}
+	for _, s := range t.seen {
+		end := &ends[pileOf(s)]
+		users[*end], *end = s.user, *end+1
+	}
+	for pile, start := 0, int32(0); pile < piles; pile, start = pile+1, ends[pile] {
+		sketch := segmenter.Seen{Revision: least.Revision + schemas.Revision(pile/days), Day: least.Day + schemas.Day(pile%days)}
+		if ends[pile] > start && !yield(sketch, users[start:ends[pile]]) {
+			return
 		}
-		sizes, days, space := make([]int, last-first+1), make([][]uint64, last-first+1), make([]uint64, len(list))
-		for _, s := range list {
-			sizes[s.day-first]++
+	}
+}
+
+// sortedSketches is sketches for sightings that are few, or far apart.
+func (t *Tally) sortedSketches(yield func(segmenter.Seen, []uint64) bool) {
+	slices.SortFunc(t.seen, func(a, b sighted) int { return cmp.Or(cmp.Compare(a.Revision, b.Revision), cmp.Compare(a.Day, b.Day)) })
+	users, start := make([]uint64, len(t.seen)), 0
+	for i, s := range t.seen {
+		if users[i] = s.user; i+1 < len(t.seen) && t.seen[i+1].Seen == s.Seen {
+			continue
 		}
-		for i, size := range sizes {
-			days[i], space = space[:0:size], space[size:]
+		if !yield(s.Seen, users[start:i+1]) {
+			return
 		}
-		for _, s := range list {
-			days[s.day-first] = append(days[s.day-first], s.user)
-		}
-		for i, users := range days {
-			if len(users) > 0 && !yield(first+schemas.Day(i), users) {
-				return
-			}
-		}
+		start = i + 1
 	}
 }
 
@@ -109,16 +117,9 @@ func (t *Tally) noteOldest(time int64) {
 func (w *Writer) Flush(ctx context.Context, t *Tally) error {
 	snapshot, now := w.Catalog.Cached(), w.Catalog.Now()
 	var sightings []storage.Sighting
-	for _, revision := range slices.Sorted(maps.Keys(t.lists)) { // which spares a store the sorting
-		list := t.lists[revision]
-		if len(*list) == 0 {
-			continue
-		}
-		for day, users := range byDay(*list) {
-			lastNeeded := int64(day+2)*schemas.DayMillis + snapshot.Settings.Retention
-			sightings = append(sightings, storage.Sighting{Sketch: snapshot.Sketch(revision, day), Users: users, TTL: snapshot.TTL(lastNeeded, now)})
-		}
-		*list = (*list)[:0]
+	for seen, users := range t.sketches {
+		lastNeeded := int64(seen.Day+2)*schemas.DayMillis + snapshot.Settings.Retention
+		sightings = append(sightings, storage.Sighting{Sketch: snapshot.Sketch(seen.Revision, seen.Day), Users: users, TTL: snapshot.TTL(lastNeeded, now)})
 	}
 	if len(sightings) > 0 {
 		if err := w.Stores.Counts.Add(ctx, sightings); err != nil {
@@ -126,7 +127,7 @@ func (w *Writer) Flush(ctx context.Context, t *Tally) error {
 		}
 	}
 	oldest := t.oldest
-	if t.size, t.oldest = 0, 0; oldest == 0 || snapshot.Day(oldest) >= snapshot.Day(now) {
+	if t.seen, t.oldest = t.seen[:0], 0; oldest == 0 || snapshot.Day(oldest) >= snapshot.Day(now) {
 		return nil
 	}
 	return catalog.Update(ctx, w.Stores.Catalog, ChangedKey, func(changed *Changed) bool {

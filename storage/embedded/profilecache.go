@@ -3,6 +3,7 @@ package embedded
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"time"
 
 	"github.com/coocood/freecache"
@@ -60,7 +61,7 @@ func (p *Profiles) remember(key []byte, kind byte, value []byte) {
 func (p *Profiles) rememberRead(key []byte, kind byte, value []byte, tick uint64) {
 	if p.mu.TryLock() { // a bidder does not wait
 		defer p.mu.Unlock()
-		if p.written[stripeOfKey(key)].Load() <= tick {
+		if p.stripe(binary.BigEndian.Uint32(key[1:])).Load() <= tick {
 			p.remember(key, kind, value)
 		}
 	}

@@ -36,7 +36,6 @@ type Profiles struct {
 }
 
 const (
-	stripeBits          = 19
 	beingWritten        = math.MaxUint64
 	typicalProfileBytes = 200
 	profileKeyAt        = 5 // where the user starts in a key
@@ -56,8 +55,12 @@ func OpenProfiles(opts Options) (*Profiles, error) {
 	if err != nil {
 		return nil, err
 	}
+	stripes := 1 << 14 // a command's writers each have a range of users
+	if opts.Serving {
+		stripes = 1 << 19
+	}
 	ctx, stop := context.WithCancel(context.Background())
-	p := &Profiles{database: d, written: make([]atomic.Uint64, 1<<stripeBits), cache: newCache(opts.Serving), stopWarming: stop}
+	p := &Profiles{database: d, written: make([]atomic.Uint64, stripes), cache: newCache(opts.Serving), stopWarming: stop}
 	if opts.Serving {
 		p.warming.Go(func() { p.warm(ctx) })
 	}
@@ -68,9 +71,14 @@ func appendProfileKey(dst []byte, user string) []byte {
 	return append(binary.BigEndian.AppendUint32(append(dst, 'p'), uint32(schemas.UserHash(user)>>32)), user...)
 }
 
-func stripeOf(user string) uint64 { return schemas.UserHash(user) >> (64 - stripeBits) }
+// stripe takes the top half of a user's hash.
+func (p *Profiles) stripe(top uint32) *atomic.Uint64 {
+	return &p.written[uint64(top)*uint64(len(p.written))>>32]
+}
 
-func stripeOfKey(key []byte) uint32 { return binary.BigEndian.Uint32(key[1:]) >> (32 - stripeBits) }
+func (p *Profiles) stripeOf(user string) *atomic.Uint64 {
+	return p.stripe(uint32(schemas.UserHash(user) >> 32))
+}
 
 func splitProfile(value []byte) (timeline, evidence []byte, err error) {
 	c := schemas.NewCursor(value)
@@ -193,14 +201,14 @@ func (p *Profiles) claim(profiles []storage.Profile) (won []*storage.Profile, lo
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for i := range profiles {
-		if p.written[stripeOf(profiles[i].User)].Load() <= profiles[i].Generation {
+		if p.stripeOf(profiles[i].User).Load() <= profiles[i].Generation {
 			won = append(won, &profiles[i])
 		} else {
 			lost = append(lost, i)
 		}
 	}
 	for _, profile := range won {
-		p.written[stripeOf(profile.User)].Store(beingWritten)
+		p.stripeOf(profile.User).Store(beingWritten)
 	}
 	return won, lost
 }
@@ -210,7 +218,7 @@ func (p *Profiles) release(won []*storage.Profile) {
 	defer p.mu.Unlock()
 	tick := p.tick.Add(1)
 	for _, profile := range won {
-		p.written[stripeOf(profile.User)].Store(tick)
+		p.stripeOf(profile.User).Store(tick)
 	}
 }
 
