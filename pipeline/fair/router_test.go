@@ -56,7 +56,7 @@ func TestFloodGoesWholeToOneQueueUntilItEbbs(t *testing.T) {
 			require.Equal(t, queue, send("a", 20))
 			require.Equal(t, storage.Live, send("b", 1))
 		}
-		time.Sleep(2 * burst)
+		time.Sleep(2 * longestBurst)
 		require.Equal(t, storage.Live, send("a", 20))
 	})
 }
@@ -85,5 +85,13 @@ func TestSourcesAreBounded(t *testing.T) {
 			time.Sleep(100 * time.Microsecond)
 		}
 		require.LessOrEqual(t, len(router.sources), mostSources+2)
+	})
+}
+
+func TestAHighRateAllowsOnlyASmallBurst(t *testing.T) {
+	synctest.Test(t, func(*testing.T) {
+		router := Router{Limits: DefaultLimits}
+		require.False(t, router.overflows("a", largestBurst))
+		require.True(t, router.overflows("a", 1))
 	})
 }
