@@ -45,13 +45,15 @@ type sequel func(context.Context, []schemas.History, *Tally) error
 
 // inSteps takes a few users at a time while other work is about.
 func (s sequel) inSteps(ctx context.Context, flow *fair.Flow, histories []schemas.History, tally *Tally) (err error) {
-	for step := 0; len(histories) > 0 && err == nil; histories = histories[step:] {
-		if step = len(histories); flow.Crowded() {
+	for len(histories) > 0 && err == nil {
+		step := len(histories)
+		if flow.Crowded() {
 			step = min(step, crowdedUsers)
 		}
 		if err = flow.Wait(ctx); err == nil {
 			err = s(ctx, histories[:step], tally)
 		}
+		histories = histories[step:]
 	}
 	return err
 }
