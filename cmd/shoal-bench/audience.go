@@ -91,7 +91,7 @@ func (t *trial) describeIndex(ctx context.Context, srv *server, empty footprint)
 	live := row("The live heap", full.liveHeap-empty.liveHeap)
 	row("Resident memory", full.resident-empty.resident)
 	report.AtMost(t.Section, "Bytes a user, of the live heap", live, 100, report.Number)
-	t.Note("The heap and resident memory are over those of a server with the same segments and no users. They include the embedded stores' caches.")
+	t.Note("The heap and resident memory are over those of a server with the same segments and no users. The embedded stores' caches count, but for the profile cache's fixed 256 MiB, which is in both servers' heaps.")
 	return nil
 }
 
