@@ -43,8 +43,8 @@ type expressConn struct {
 	second int64 // in which the date was written and the deadline set
 	date   []byte
 
-	answered int   // in that second
-	slowAt   int64 // the last second in which an answer was slow
+	answered, slow int   // in that second
+	slowAt         int64 // the last second in which many were slow
 }
 
 // next is what becomes of a connection.
@@ -57,7 +57,8 @@ const (
 )
 
 // slowAnswer has probably waited for the disk, which in a poller would hold up other connections.
-const slowAnswer = 200 * time.Microsecond
+// A few in a second, and one in a hundred, have only waited for a core.
+const slowAnswer, fewSlow = 200 * time.Microsecond, 3
 
 // busyRate is the lookups in one second from which a connection is worth moving to a poller.
 const busyRate = 100
@@ -127,7 +128,9 @@ func (c *expressConn) answer(received []byte) (rest []byte, more, handOver bool)
 	c.reply(started, okHead, c.body)
 	taken := time.Since(started)
 	if c.times.Observe(taken.Seconds()); taken > slowAnswer {
-		c.slowAt = c.second
+		if c.slow++; c.slow > fewSlow+c.answered/100 {
+			c.slowAt = c.second
+		}
 	}
 	return rest, true, false
 }
@@ -184,7 +187,7 @@ func headOf(status int, header http.Header) []byte {
 
 func (c *expressConn) reply(now time.Time, head, body []byte) {
 	if now.Unix() != c.second {
-		c.second, c.answered, c.date = now.Unix(), 0, now.UTC().AppendFormat(c.date[:0], http.TimeFormat)
+		c.second, c.answered, c.slow, c.date = now.Unix(), 0, 0, now.UTC().AppendFormat(c.date[:0], http.TimeFormat)
 		_ = c.conn.SetDeadline(now.Add(IdleTimeout)) // on a broken connection the write fails too
 	}
 	c.answered++
